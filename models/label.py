@@ -68,7 +68,9 @@ def draw(picture: np.ndarray, field: Field, zoom: float) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("image", help="path under NEPHROKIT_DATA")
     parser.add_argument("box", type=int, nargs=4, help="x, y, width and height in image pixels")
     parser.add_argument("--picture", type=Path, required=True)

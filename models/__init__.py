@@ -1,0 +1,1 @@
+"""The shipped models, with the recipes and model-labelled outlines that made them."""

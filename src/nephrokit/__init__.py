@@ -1,0 +1,56 @@
+"""Kidney compartments and morphometry from whole slides.
+
+slide = nephrokit.open_slide("biopsy.svs")
+layers = nephrokit.segment(slide)
+result = nephrokit.measure(slide, layers)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nephrokit.analyses.compartments import segment
+    from nephrokit.analyses.morphometry import Morphometry, measure
+    from nephrokit.annotations import Layer, Layers, Outline, read_annotations
+    from nephrokit.batch import BatchError, analyze
+    from nephrokit.errors import NephrokitError
+    from nephrokit.inference.card import load_model
+    from nephrokit.slides import Slide, open_slide
+    from nephrokit.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "BatchError",
+    "Layer",
+    "Layers",
+    "Morphometry",
+    "NephrokitError",
+    "Outline",
+    "Slide",
+    "analyze",
+    "load_model",
+    "measure",
+    "open_slide",
+    "read_annotations",
+    "segment",
+    "train",
+]
+
+# Imported on first use: `--help` answers at once, and training loads without slide libraries.
+_HOMES = {
+    "analyses.compartments": ("segment",),
+    "analyses.morphometry": ("Morphometry", "measure"),
+    "annotations": ("Layer", "Layers", "Outline", "read_annotations"),
+    "batch": ("BatchError", "analyze"),
+    "errors": ("NephrokitError",),
+    "inference.card": ("load_model",),
+    "slides": ("Slide", "open_slide"),
+    "training.train": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"nephrokit.{module}"), name)
+    raise AttributeError(f"module 'nephrokit' has no attribute {name!r}")

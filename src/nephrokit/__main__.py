@@ -1,0 +1,3 @@
+from nephrokit.cli import main
+
+main()

@@ -1,0 +1,104 @@
+"""Divides the tissue into cortex and medulla. Tissue is cortex unless there is evidence against."""
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephrokit import geometry
+from nephrokit.analyses.objects import Objects
+from nephrokit.annotations import Layer
+from nephrokit.inference.engine import Detections
+
+SMALLEST_MEDULLA_UM2 = 150_000
+SMALLEST_OUTSIDE_UM2 = 40_000
+LARGEST_ISLAND_UM2 = 300_000
+THINNEST_UM = 100.0
+NEIGHBOUR_UM = 400.0
+TERRITORY_UM = 100.0
+CRUMB_UM2 = 100
+
+
+def draw(
+    tissue: Geometry, wanted: Geometry, areas: Detections, found: Objects
+) -> tuple[dict[Layer, np.ndarray], Objects]:
+    """The envelopes of the `wanted` tissue, and the objects that belong to them.
+
+    An object belongs where its centre is, and an envelope bends to hold its objects whole. Areas
+    and counts then describe the same tissue, however small the region.
+    """
+    glomeruli = np.concatenate([found[Layer.GLOMERULI].shapes, found[Layer.SCLEROTIC].shapes])
+    cortex, medulla, outside = _divide(tissue, areas, glomeruli)
+    kept: Objects = {}
+    for layer, each in found.items():
+        centres = geometry.centres(each.shapes)
+        belongs = geometry.holds(wanted, centres)
+        if layer == Layer.TUBULES:  # in fat or capsule they are mistakes; arteries are not
+            belongs &= ~geometry.holds(outside, centres)
+        kept[layer] = each[belongs]
+    every = np.concatenate([each.shapes for each in found.values()])
+    unwanted = every[~geometry.holds(wanted, geometry.centres(every))]
+    shapes = np.concatenate([each.shapes for each in kept.values()])
+    centres = geometry.centres(shapes)
+    medullary = geometry.holds(medulla, centres)
+    loose = ~medullary & ~geometry.holds(cortex, centres)  # at an edge, or around a wide lumen
+    medullary[loose] = _touching(medulla, shapes[loose]) & ~_touching(cortex, shapes[loose])
+    cortical = ~medullary & ~geometry.holds(outside, centres)
+    medulla = _around(medulla & wanted, shapes[medullary], np.append(shapes[cortical], unwanted))
+    cortex = _around(cortex & wanted, shapes[cortical], unwanted) - medulla
+    return {Layer.CORTEX: _pieces(cortex), Layer.MEDULLA: _pieces(medulla)}, kept
+
+
+def _divide(
+    tissue: Geometry, areas: Detections, glomeruli: np.ndarray
+) -> tuple[Geometry, Geometry, Geometry]:
+    def predicted(name: str, least_um2: float, island_um2: float) -> Geometry:
+        union = shapely.union_all(geometry.repaired(areas.shapes[areas.classes == name]))
+        return geometry.without_specks(_opened(union), least_um2, island_um2) & tissue
+
+    medulla = predicted("medulla", SMALLEST_MEDULLA_UM2, LARGEST_ISLAND_UM2)
+    outside = predicted("outside", SMALLEST_OUTSIDE_UM2, SMALLEST_OUTSIDE_UM2) - medulla
+    rest = tissue - medulla - outside
+    # What is left as a thin rim of medulla or fat is no cortex.
+    thick = _opened(rest)
+    rims = _pieces(rest - thick.buffer(THINNEST_UM / 4))
+    medulla |= shapely.union_all(rims[_touching(medulla, rims)])
+    outside |= shapely.union_all(rims[_touching(outside, rims)]) - medulla
+    territory = _territory(glomeruli, thick)
+    medulla, outside = medulla - territory, outside - territory
+    return tissue - medulla - outside, medulla, outside
+
+
+def _territory(glomeruli: np.ndarray, cortex: Geometry) -> Geometry:
+    """Glomeruli prove cortex, whatever it looks like, unless one lies alone and far from any."""
+    first, _ = shapely.STRtree(glomeruli).query(glomeruli, "dwithin", NEIGHBOUR_UM)
+    shapely.prepare(cortex)
+    proof = (np.bincount(first, minlength=len(glomeruli)) > 1) | shapely.dwithin(
+        cortex, glomeruli, NEIGHBOUR_UM
+    )
+    reach = shapely.union_all(shapely.buffer(glomeruli[proof], NEIGHBOUR_UM, quad_segs=4))
+    return reach.buffer(TERRITORY_UM - NEIGHBOUR_UM, quad_segs=4)
+
+
+def _opened(area: Geometry) -> Geometry:
+    """Without its thin parts. Corners stay sharp, as at the edge of a photographed field."""
+    return (
+        area.buffer(-THINNEST_UM / 2, quad_segs=4).buffer(
+            THINNEST_UM / 2, join_style="mitre", mitre_limit=1.5
+        )
+        & area
+    )
+
+
+def _touching(area: Geometry, shapes: np.ndarray) -> np.ndarray:
+    shapely.prepare(area)
+    return np.asarray(shapely.dwithin(area, shapes, 0.01))
+
+
+def _around(area: Geometry, own: np.ndarray, others: np.ndarray) -> Geometry:
+    area = shapely.multipolygons(_pieces(area)) or shapely.Polygon()
+    bulges = shapely.union_all(own[~geometry.holds(area, own)])
+    return (area - shapely.union_all(others[_touching(area, others)])) | bulges
+
+
+def _pieces(area: Geometry) -> np.ndarray:
+    return geometry.as_array(p for p in geometry.polygons_of(area) if p.area >= CRUMB_UM2)

@@ -1,0 +1,152 @@
+"""Measures any outlines, in microns."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+from shapely import Geometry
+
+from nephrokit import geometry, parallel
+from nephrokit.analyses import checks, sections
+from nephrokit.analyses.lumen import lumen_radius_um
+from nephrokit.analyses.regions import CORTEX, MEDULLA, locate
+from nephrokit.analyses.summary import Covered, Number, summarise
+from nephrokit.analyses.tissue import find_tissue
+from nephrokit.annotations import Layer, Layers
+from nephrokit.annotations.layers import OBJECT_LAYERS
+from nephrokit.progress import Progress, silent
+from nephrokit.region import Region, parse_region
+from nephrokit.slides import Slide
+from nephrokit.species import Species, species_named
+
+RADIUS_TOLERANCE = 0.002  # of the square root of an object's area
+
+
+@dataclass(frozen=True)
+class Morphometry:
+    """The tables of one slide. docs/outputs.md defines every column."""
+
+    summary: dict[str, Number]
+    objects: pd.DataFrame
+    sections: pd.DataFrame
+    species: str
+    fits_species: bool
+    warnings: tuple[str, ...]
+
+
+def measure(
+    slide: Slide,
+    layers: Layers,
+    *,
+    species: str = "human",
+    region: Region = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Morphometry:
+    """Measure the layers, in `region` or else in the part of the slide that they were made for."""
+    animal = species_named(species)
+    progress("Measuring", 0)
+    checks.require_on_slide(slide, layers)
+    asked = parse_region(region, slide.width_px, slide.height_px)
+    made_for = parse_region(
+        shapely.from_wkt(layers.origin.region_wkt), slide.width_px, slide.height_px
+    )
+    within = geometry.scaled(
+        asked & made_for if asked and made_for else asked or made_for, slide.pixel_size
+    )
+
+    objects, shapes, too_small = _large_enough(slide, layers, animal)
+    pieces = (
+        geometry.scaled(layers.shapes(r), slide.pixel_size) for r in (Layer.CORTEX, Layer.MEDULLA)
+    )
+    regions = locate(shapes, *pieces)
+    objects["region"] = regions.of_objects
+    envelopes = {CORTEX: regions.cortex, MEDULLA: regions.medulla}
+    if asked and not asked.equals(made_for):
+        envelopes = {name: envelope & within for name, envelope in envelopes.items()}
+    covered = _covered(shapes, objects["layer"].to_numpy(), envelopes, workers)
+    if asked:
+        inside = geometry.holds(within, geometry.centres(shapes))
+        objects, shapes = objects[inside].reset_index(drop=True), shapes[inside]
+    progress("Measuring", 0.3)
+
+    tissue = find_tissue(slide, within, workers)
+    all_tissue = shapely.union_all([tissue.shape, *envelopes.values()])
+    found_sections = sections.find_sections(all_tissue)
+    objects["section"] = sections.nearest(found_sections, shapes) + 1
+    objects = objects.assign(**_dimensions(slide, shapes, workers))
+    progress("Measuring", 0.8)
+    is_artery = (objects["layer"] == Layer.ARTERIES).to_numpy()
+    lumens = parallel.in_order(
+        partial(lumen_radius_um, slide, tissue.glass), shapes[is_artery], workers
+    )
+    objects["lumen_radius_um"] = pd.Series(list(lumens), objects.index[is_artery], float)
+    objects["luminal_ratio"] = (objects["lumen_radius_um"] / objects["radius_um"]).clip(upper=1)
+
+    areas = {
+        "tissue": all_tissue.area,
+        CORTEX: envelopes[CORTEX].area if Layer.CORTEX in layers else None,
+        MEDULLA: envelopes[MEDULLA].area if Layer.MEDULLA in layers else None,
+    }
+    misfit = checks.species_misfit(objects, animal)
+    warnings = checks.warnings(layers, objects, regions, all_tissue, too_small)
+    progress("Measuring", 1)
+    return Morphometry(
+        summarise(objects, areas, covered, layers),
+        objects,
+        sections.section_table(found_sections, envelopes[CORTEX], objects, layers),
+        animal.name,
+        not misfit,
+        (*layers.warnings, *misfit, *warnings),
+    )
+
+
+def _large_enough(
+    slide: Slide, layers: Layers, species: Species
+) -> tuple[pd.DataFrame, np.ndarray, int]:
+    """The objects of at least their least area, their shapes in microns, and how many were not."""
+    listed = [(layer, outline) for layer in OBJECT_LAYERS for outline in layers.get(layer, [])]
+    shapes = geometry.scaled(geometry.as_array(o.shape for _, o in listed), slide.pixel_size)
+    least = {layer: species.least_area_um2(layer) for layer in OBJECT_LAYERS}
+    kept = shapely.area(shapes) >= [least[layer] for layer, _ in listed]
+    table = pd.DataFrame([(o.id, layer.value) for layer, o in listed], columns=["id", "layer"])
+    return table[kept].reset_index(drop=True), shapes[kept], int((~kept).sum())
+
+
+def _dimensions(slide: Slide, shapes: np.ndarray, workers: int | None) -> dict[str, np.ndarray]:
+    x_px, y_px = (shapely.get_coordinates(geometry.centres(shapes)) / slide.pixel_size).T
+    return {
+        "x_px": x_px,
+        "y_px": y_px,
+        "area_um2": shapely.area(shapes),
+        "radius_um": parallel.in_chunks(_inscribed_radii, shapes, workers=workers),
+        "perimeter_um": shapely.length(shapes),
+    }
+
+
+def _inscribed_radii(shapes: np.ndarray) -> np.ndarray:
+    tolerance = RADIUS_TOLERANCE * np.sqrt(shapely.area(shapes))
+    return np.asarray(shapely.length(shapely.maximum_inscribed_circle(shapes, tolerance)))
+
+
+def _covered(
+    shapes: np.ndarray, layer_names: np.ndarray, envelopes: dict[str, Geometry], workers: int | None
+) -> Covered:
+    """Area that several objects cover counts once, for the first of them."""
+    tree = shapely.STRtree(shapes)
+
+    def visible(indices: np.ndarray) -> np.ndarray:
+        own, other = tree.query(shapes[indices])
+        own, other = own[other < indices[own]], other[other < indices[own]]
+        overlap = shapely.intersects(shapes[indices[own]], shapes[other])
+        return geometry.uncovered(shapes[indices], own[overlap], shapes[other[overlap]])
+
+    parts = parallel.in_chunks(visible, np.arange(len(shapes)), workers=workers)
+    areas = {name: geometry.areas_within(parts, envelope) for name, envelope in envelopes.items()}
+    return {
+        (name, layer): float(areas[name][layer_names == layer.value].sum())
+        for name in envelopes
+        for layer in OBJECT_LAYERS
+    }

@@ -1,0 +1,99 @@
+"""Finds the tissue on a slide: what absorbs light unevenly, judged against that slide's glass."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephrokit import geometry
+from nephrokit.errors import SlideError
+from nephrokit.inference.card import Decoding
+from nephrokit.inference.engine import Tiling, detect
+from nephrokit.slides import Slide
+
+TISSUE_MPP = 8.0
+BLACK = 40  # unscanned areas, in some formats
+LEAST_COLOUR = 0.03  # the spread of optical density over the channels; dust and shadows are grey
+LEAST_DENSITY = 0.05
+SMALLEST_PIECE_UM2 = 5_000
+LARGEST_LUMEN_UM2 = 20_000  # larger gaps are veins, tears or glass
+
+
+@dataclass(frozen=True)
+class Tissue:
+    shape: Geometry
+    glass: np.ndarray  # its RGB colour
+
+
+def find_tissue(slide: Slide, within: Geometry | None = None, workers: int | None = None) -> Tissue:
+    overview, _ = slide.thumbnail(1024)
+    _refuse_fluorescence(slide, overview)
+    glass = _glass_colour(overview)
+    area = shapely.box(0, 0, *slide.size_um) if within is None else within
+    pieces = detect(slide, _Stained(glass), area, Tiling(workers=workers)).shapes
+    outline = shapely.union_all(geometry.smoothed(pieces, TISSUE_MPP))
+    shape = geometry.without_specks(outline, SMALLEST_PIECE_UM2, LARGEST_LUMEN_UM2)
+    return Tissue(shapely.MultiPolygon(geometry.polygons_of(shape & area)), glass)
+
+
+def _refuse_fluorescence(slide: Slide, overview: np.ndarray) -> None:
+    """A brightfield image can be mostly black too, but then the rest of it lets light through."""
+    brightest, dimmest = overview.max(axis=2), overview.min(axis=2)
+    lit = brightest > BLACK
+    glows = np.median(dimmest[lit]) < 50 if lit.any() else brightest.std() > 1
+    if lit.mean() < 0.5 and glows:
+        raise SlideError(
+            f"{slide.path} looks like fluorescence: light on a dark ground. "
+            "A brightfield slide is needed, stained with PAS, H&E, silver or trichrome."
+        )
+
+
+def _glass_colour(overview: np.ndarray) -> np.ndarray:
+    """The commonest flat, pale colour; in a field that is all tissue, its lightest pixels."""
+    brightest, dimmest = overview.max(axis=2), overview.min(axis=2)
+    pale = (dimmest > 120) & (brightest - dimmest < 0.12 * brightest)
+    flat = pale & (cv2.morphologyEx(dimmest, cv2.MORPH_GRADIENT, _disc(2)) < 8)
+    scanned = flat & (dimmest < 255)  # pure white is padding, if there is other glass
+    for candidates in (scanned, flat):
+        if candidates.mean() > 0.005:
+            return np.median(overview[candidates], axis=0)
+    return np.maximum(np.median(overview[dimmest >= np.quantile(dimmest, 0.998)], axis=0), 200)
+
+
+class _Stained:
+    """A predictor that needs no training."""
+
+    mpp = TISSUE_MPP
+    decoding = Decoding(classes=("tissue",), groups=(("tissue",),))
+
+    def __init__(self, glass: np.ndarray) -> None:
+        ratio = glass / np.arange(1, 257)[:, None]
+        self._density = np.log(np.maximum(ratio, 1)).astype(np.float32)[None]
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        red, green, blue = cv2.split(cv2.LUT(pixels, self._density))
+        most = np.maximum(np.maximum(red, green), blue)
+        colour = most - np.minimum(np.minimum(red, green), blue)
+        stained = (most > LEAST_DENSITY) & (colour > LEAST_COLOUR + 0.03 * most)
+        # Only H&E and PAS, which absorb green the most, can be both flat and tissue.
+        pink = (green > 1.15 * red) & (green > 1.3 * blue)
+        dark = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) < BLACK // 2
+        foreign = _flat_patches(pixels, dark | (stained & ~pink))
+        mask = cv2.morphologyEx((stained & ~foreign).view(np.uint8), cv2.MORPH_CLOSE, _disc(2))
+        return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(2))[None].astype(np.float32)
+
+
+def _flat_patches(pixels: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Pen strokes and unscanned areas, with their blurred edges: they lack the grain of cells."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    grain = cv2.medianBlur(cv2.absdiff(grey, cv2.medianBlur(grey, 5)), 7)
+    flat = (candidates & (grain <= 1)).view(np.uint8)
+    return cv2.dilate(cv2.erode(flat, _disc(3)), _disc(6)) > 0
+
+
+@cache
+def _disc(radius: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))

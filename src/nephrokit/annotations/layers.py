@@ -1,0 +1,124 @@
+"""The six standard layers and their outlines, in level-0 pixels."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+from shapely import Geometry
+
+from nephrokit import geometry
+
+
+class Layer(StrEnum):
+    """Named as FUSION and BANFF-AID expect, in the order of their Aperio XML ids."""
+
+    CORTEX = "cortical_interstitium"
+    MEDULLA = "medullary_interstitium"
+    GLOMERULI = "non_globally_sclerotic_glomeruli"
+    SCLEROTIC = "globally_sclerotic_glomeruli"
+    TUBULES = "tubules"
+    ARTERIES = "arteries/arterioles"
+
+    @property
+    def label(self) -> str:
+        return _STYLES[self][0]
+
+    @property
+    def colour(self) -> tuple[int, int, int]:
+        return _STYLES[self][1]
+
+
+_STYLES = {
+    Layer.CORTEX: ("Cortex", (0, 255, 128)),
+    Layer.MEDULLA: ("Medulla", (0, 255, 255)),
+    Layer.GLOMERULI: ("Viable glomeruli", (255, 255, 0)),
+    Layer.SCLEROTIC: ("Sclerotic glomeruli", (255, 128, 0)),
+    Layer.TUBULES: ("Tubules", (0, 128, 255)),
+    Layer.ARTERIES: ("Arteries and arterioles", (0, 0, 255)),
+}
+# Where objects overlap, the area goes to the layer that comes first here.
+OBJECT_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC, Layer.ARTERIES, Layer.TUBULES)
+
+_SPELLINGS = {
+    Layer.CORTEX: r"(renal|kidney)?cortex|corticalinterstitium",
+    Layer.MEDULLA: r"(renal|kidney)?medulla|medullaryinterstitium",
+    Layer.GLOMERULI: r"(viable|normal|non(globally)?sclero(tic|sed))?glom(s|erulus|eruli)?",
+    Layer.SCLEROTIC: r"(globally)?sclero(tic|sed)(glom(s|erulus|eruli)?)?",
+    Layer.TUBULES: r"tubules?",
+    Layer.ARTERIES: r"arter(y|ies|ioles?)((and|or)?arterioles?)?",
+}
+
+
+def plain_name(name: str) -> str:
+    """A layer's name without the case, spaces and punctuation that people vary."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def layer_named(name: str) -> Layer | None:
+    plain = plain_name(name)
+    return next((layer for layer, form in _SPELLINGS.items() if re.fullmatch(form, plain)), None)
+
+
+def make_id(*parts: object) -> str:
+    """A repeatable element id, of the 24 hex digits that Girder requires."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def is_girder_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{24}", text))
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """One object or region. `user` is kept as the element's `user` dictionary in HistomicsUI."""
+
+    id: str
+    shape: Geometry
+    group: str | None = None
+    user: Mapping[str, Any] = field(default_factory=dict)
+
+
+class DrawnBy(BaseModel):
+    """The model behind a layer, and how far that class of it has been tested."""
+
+    model: str
+    sha256: str
+    evidence: str
+    detail: str
+
+
+class Origin(BaseModel):
+    """What travels with our layers in every file: who drew them, and on which part of a slide."""
+
+    format_version: Literal[1] = 1
+    drawn_by: dict[Layer, DrawnBy] = {}
+    region_wkt: str | None = None
+
+
+@dataclass(frozen=True)
+class Layers(Mapping[Layer, list[Outline]]):
+    """Outlines by layer. An empty layer means none were found; a missing one, nobody looked."""
+
+    outlines: Mapping[Layer, list[Outline]]
+    origin: Origin = field(default_factory=Origin)
+    warnings: tuple[str, ...] = ()
+
+    def __getitem__(self, layer: Layer) -> list[Outline]:
+        return self.outlines[layer]
+
+    def __iter__(self) -> Iterator[Layer]:
+        return (layer for layer in Layer if layer in self.outlines)
+
+    def __len__(self) -> int:
+        return len(self.outlines)
+
+    def __repr__(self) -> str:
+        return f"Layers({', '.join(f'{layer}: {len(self[layer])}' for layer in self)})"
+
+    def shapes(self, layer: Layer) -> np.ndarray:
+        return geometry.as_array(outline.shape for outline in self.get(layer, []))

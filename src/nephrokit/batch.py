@@ -1,0 +1,83 @@
+"""Runs a job on each of many slides. One bad slide fails by name, and the rest finish."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nephrokit.analyses.compartments import choose_models
+from nephrokit.errors import NephrokitError, SettingError, one_line
+from nephrokit.job import Job, Result, Verb
+from nephrokit.progress import Progress, silent
+from nephrokit.settings import Settings
+from nephrokit.slides import Slide, find_slides, open_slide
+
+SlideLike = Slide | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Failure:
+    slide: Path
+    error: Exception
+
+    def __str__(self) -> str:
+        cause = one_line(self.error)
+        if not isinstance(self.error, NephrokitError | OSError):
+            cause = f"unexpected {type(self.error).__name__}: {cause}"
+        return cause if str(self.slide) in cause else f"{self.slide}: {cause}"
+
+
+class BatchError(NephrokitError):
+    """Some slides failed. The others finished, and are in `results`."""
+
+    def __init__(self, failures: list[Failure], results: list[Result]) -> None:
+        super().__init__("\n".join(map(str, failures)))
+        self.failures, self.results = failures, results
+
+
+def analyze(
+    slides: SlideLike | Iterable[SlideLike],
+    out: str | os.PathLike[str],
+    *,
+    progress: Progress = silent,
+    **settings: Any,
+) -> list[Result]:
+    """Segment, measure and report on slides or folders of them, into `out/<slide's file name>/`.
+
+    The keywords are those of `Settings`. If slides fail, `BatchError` is raised at the end.
+    """
+    given = [slides] if isinstance(slides, Slide | str | os.PathLike) else slides
+    outcomes = list(run_batch("analyze", given, Path(out), Settings(**settings), progress))
+    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    if failures := [outcome for outcome in outcomes if isinstance(outcome, Failure)]:
+        raise BatchError(failures, results) from failures[0].error
+    return results
+
+
+def run_batch(
+    verb: Verb, given: Iterable[SlideLike], out: Path, settings: Settings, progress: Progress
+) -> Iterator[Result | Failure]:
+    given = list(given)
+    slides: list[Slide | Path] = [each for each in given if isinstance(each, Slide)]
+    slides += find_slides(each for each in given if not isinstance(each, Slide))
+    if settings.annotations and len(slides) != 1:
+        raise SettingError(f"--annotations are for one slide, and {len(slides)} were given.")
+    models = list(choose_models(settings.models).values())
+    out.mkdir(parents=True, exist_ok=True)
+    for number, each in enumerate(slides, 1):
+        path = each if isinstance(each, Path) else each.path
+        title = f"{path.name} ({number} of {len(slides)})" if len(slides) > 1 else path.name
+        try:
+            slide = (
+                open_slide(each, settings.mpp, settings.override_mpp)
+                if isinstance(each, Path)
+                else each
+            )
+            yield Job(slide, out, settings, models).run(verb, _titled(progress, title))
+        except Exception as error:  # whatever the cause, the other slides are still wanted
+            yield Failure(path, error)
+
+
+def _titled(progress: Progress, title: str) -> Progress:
+    return lambda step, done: progress(f"{title}: {step}", done)

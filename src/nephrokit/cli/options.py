@@ -1,0 +1,69 @@
+"""The options that commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nephrokit.errors import SettingError
+
+
+class DeviceName(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+_ADVANCED = "Advanced"
+
+Slides = Annotated[
+    list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of them.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each slide.")]
+Species = Annotated[
+    str, typer.Option(metavar="human|mouse|rat", help="Picks size limits and reference ranges.")
+]
+Mpp = Annotated[float | None, typer.Option(help="Microns per pixel, if the file does not say.")]
+Region = Annotated[
+    str | None,
+    typer.Option(metavar="X,Y,W,H", help="Part of the slide, in pixels; or a polygon's corners."),
+]
+Annotations = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE...", help="Outlines to measure: HistomicsUI JSON or GeoJSON."),
+]
+LayerNames = Annotated[
+    list[str] | None,
+    typer.Option("--layer", metavar="YOURS=OURS", help="Read one of your layers as one of ours."),
+]
+OverrideMpp = Annotated[
+    bool,
+    typer.Option("--override-mpp", help="Trust --mpp over the file.", rich_help_panel=_ADVANCED),
+]
+Models = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--model", help="Replaces the shipped model of its role.", rich_help_panel=_ADVANCED
+    ),
+]
+Xml = Annotated[
+    list[str] | None,
+    typer.Option(metavar="aperio|asap", help="Also write this XML.", rich_help_panel=_ADVANCED),
+]
+Device = Annotated[DeviceName, typer.Option(help="Where networks run.", rich_help_panel=_ADVANCED)]
+Workers = Annotated[
+    int | None, typer.Option(help="Cores to use; all by default.", rich_help_panel=_ADVANCED)
+]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Segment afresh, whatever DIR holds.", rich_help_panel=_ADVANCED),
+]
+
+
+def layer_mapping(pairs: list[str] | None) -> dict[str, str]:
+    if malformed := [pair for pair in pairs or [] if "=" not in pair]:
+        raise SettingError(
+            f'--layer takes YOURS=OURS, as in "Layer 1=tubules", not "{malformed[0]}".'
+        )
+    return dict(pair.rsplit("=", 1) for pair in pairs or [])

@@ -1,0 +1,39 @@
+"""The errors that users are meant to read. Each message names the cause and the next step."""
+
+
+class NephrokitError(Exception):
+    """Base of every error that bad input or a missing part can cause."""
+
+
+class SlideError(NephrokitError):
+    """A slide cannot be read, or is not a brightfield image."""
+
+
+class PixelSizeError(SlideError):
+    """A slide's pixel size is missing, implausible or contradicted."""
+
+
+class AnnotationError(NephrokitError):
+    """Outlines cannot be read, or do not belong to the slide."""
+
+
+class ModelError(NephrokitError):
+    """A model cannot be loaded."""
+
+
+class TrainingError(NephrokitError):
+    """A recipe or its data cannot be trained on."""
+
+
+class SettingError(NephrokitError):
+    """An option has a value that cannot be used."""
+
+
+def one_line(error: Exception) -> str:
+    """The cause of a library's error, short enough to end a message of ours."""
+    from pydantic import ValidationError  # slow to import, and `--help` has no use for it
+
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    return " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,61 @@
+"""From one tile's probabilities to numbered objects.
+
+Touching objects share no core, so each core is one object, which then grows back over its rim.
+Every step is local and breaks ties by direction, so a pixel's fate does not depend on the tile.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from nephrokit.inference.card import Decoding
+
+
+class Numbered(NamedTuple):
+    """Images of object numbers, with 0 for none: the cores, and the objects grown from them."""
+
+    cores: np.ndarray
+    objects: np.ndarray
+    highest: int
+
+
+def reach_px(decoding: Decoding) -> int:
+    """How far an object may grow from its core: over the rim, and out into its corners."""
+    return math.ceil(2 * decoding.rim_px)
+
+
+def number_objects(
+    probabilities: np.ndarray, decoding: Decoding, size: tuple[int, int], crop: tuple[slice, slice]
+) -> Numbered:
+    """Decode the `crop` of a tile of `size` pixels, whose probabilities may be coarser."""
+
+    def above(channel: np.ndarray, threshold: float) -> np.ndarray:
+        return cv2.resize(channel, size, interpolation=cv2.INTER_LINEAR)[crop] > threshold
+
+    is_core = above(probabilities[-1], decoding.core_threshold) if decoding.rim_px else True
+    all_cores = all_objects = np.zeros((), np.int32)
+    highest = 0
+    for group in decoding.groups:
+        mask = above(sum(probabilities[decoding.classes.index(name)] for name in group), 0.5)
+        count, cores = cv2.connectedComponents((mask & is_core).view(np.uint8), connectivity=4)
+        if highest:
+            cores[cores > 0] += highest
+        all_cores = all_cores + cores
+        all_objects = all_objects + _grow(cores, mask, reach_px(decoding))
+        highest += count - 1
+    return Numbered(all_cores, all_objects, highest)
+
+
+def _grow(cores: np.ndarray, mask: np.ndarray, steps: int) -> np.ndarray:
+    """Only the unclaimed pixels are visited, and they are few."""
+    grown = np.pad(cores, 1)
+    flat, row = grown.reshape(-1), grown.shape[1]
+    unclaimed = np.flatnonzero(np.pad(mask & (cores == 0), 1))
+    for offset in (1, row) * steps:  # across, then down: corners fill, yet pixels share a side
+        before = flat[unclaimed - offset]
+        found = np.where(before, before, flat[unclaimed + offset])
+        flat[unclaimed] = found
+        unclaimed = unclaimed[found == 0]
+    return grown[1:-1, 1:-1]

@@ -1,0 +1,150 @@
+"""The tiled engine: a slide and a predictor in, whole objects out.
+
+Each worker reads, predicts and outlines one tile at a time, so those stages overlap across the
+cores. Pixels never outlive their tile. The grid is fixed to the slide and tiles are stitched in
+order, so the result does not depend on the number of workers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from nephrokit import geometry, parallel
+from nephrokit.inference.card import Decoding
+from nephrokit.inference.decoding import number_objects, reach_px
+from nephrokit.inference.stitching import Edge, Pieces, Stitcher, Strip
+from nephrokit.inference.tracing import trace
+from nephrokit.window import Window
+
+STEP_PX = 32  # a network's coarsest stride; windows on its multiples see the same features
+
+
+class Picture(Protocol):
+    """What the engine needs of a slide."""
+
+    def extent(self, mpp: float) -> Window: ...
+
+    def read(self, window: Window, mpp: float) -> np.ndarray: ...
+
+
+class Predictor(Protocol):
+    """Maps RGB bytes at `mpp` to the channels of `decoding`, at that or a coarser resolution."""
+
+    mpp: float
+    decoding: Decoding
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """`halo_px` is the context that a tile sees on each side. Networks need multiples of 32."""
+
+    tile_px: int = 768
+    halo_px: int = 32
+    workers: int | None = None
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Parallel arrays: polygons in microns, their classes, and each class's share of the vote."""
+
+    shapes: np.ndarray
+    classes: np.ndarray
+    confidence: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> Detections:
+        return Detections(self.shapes[chosen], self.classes[chosen], self.confidence[chosen])
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+
+class _Tile(NamedTuple):
+    cell: Window
+    owned: Window  # the part of the cell that is wanted
+
+
+def detect(
+    slide: Picture,
+    predictor: Predictor,
+    within_um: Geometry,
+    tiling: Tiling,
+    progress: Callable[[float], None] = lambda done: None,
+) -> Detections:
+    """Find the predictor's objects in the tiles that `within_um` touches."""
+    tiles = _plan(geometry.scaled(within_um, [1 / predictor.mpp] * 2), tiling.tile_px)
+    extent = slide.extent(predictor.mpp)
+    tiles = [tile for tile in tiles if not (tile.owned & extent).is_empty]
+    if not tiles:
+        return Detections(geometry.as_array([]), np.array([], object), np.array([]))
+    stitcher = Stitcher()
+    work = partial(_find_pieces, slide, predictor, tiling.halo_px)
+    for done, pieces in enumerate(parallel.in_order(work, tiles, tiling.workers), 1):
+        stitcher.add(pieces)
+        progress(done / len(tiles))
+    shapes, votes = stitcher.objects()
+    classes = np.array(predictor.decoding.outlined, object)[votes.argmax(axis=1)]
+    confidence = np.minimum(votes.max(axis=1) / shapely.area(shapes), 1)
+    return Detections(geometry.scaled(shapes, [predictor.mpp] * 2), classes, confidence)
+
+
+def _plan(wanted: Geometry, side: int) -> list[_Tile]:
+    if wanted.is_empty:
+        return []
+    grid = Window.around(*wanted.bounds, step=side)
+    shapely.prepare(wanted)
+    tiles = []
+    for top in range(grid.top, grid.bottom, side):
+        for left in range(grid.left, grid.right, side):
+            cell = Window(left, top, left + side, top + side)
+            if wanted.intersects(shapely.box(*cell)):
+                part = shapely.clip_by_rect(wanted, *cell)
+                if not part.is_empty:
+                    tiles.append(_Tile(cell, Window.around(*part.bounds, step=STEP_PX) & cell))
+    return tiles
+
+
+def _find_pieces(slide: Picture, predictor: Predictor, halo_px: int, tile: _Tile) -> Pieces:
+    decoding, extent = predictor.decoding, slide.extent(predictor.mpp)
+    margin = reach_px(decoding) + 1
+    seen = tile.owned.grown(max(halo_px, margin))
+    decoded, owned = tile.owned.grown(margin) & extent, tile.owned & extent
+    probabilities = predictor(slide.read(seen, predictor.mpp))
+    size = seen.width, seen.height
+    numbered = number_objects(probabilities, decoding, size, decoded.within(seen))
+    objects = numbered.objects[owned.within(decoded)]
+    numbers, shapes = trace(objects, owned)
+
+    def votes(name: str) -> np.ndarray:
+        channel = cv2.resize(probabilities[decoding.classes.index(name)], size)[owned.within(seen)]
+        return np.bincount(objects.ravel(), channel.ravel())[numbers]
+
+    tally = np.column_stack([votes(name) for name in decoding.outlined])
+    strips = _strips(numbered.cores, decoded, tile.cell, margin)
+    return Pieces(numbered.highest, numbers, shapes, tally, strips)
+
+
+def _strips(cores: np.ndarray, decoded: Window, cell: Window, margin: int) -> dict[Edge, Strip]:
+    """The cores along each edge of a cell, under a key that its neighbour computes too."""
+    left, top, right, bottom = cell
+    edges = [
+        (left, top, right, top),
+        (left, bottom, right, bottom),
+        (left, top, left, bottom),
+        (right, top, right, bottom),
+    ]
+    windows = {edge: Window(*edge).grown(margin) & decoded for edge in edges}
+    return {
+        edge: Strip(window, cores[window.within(decoded)].copy())
+        for edge, window in windows.items()
+        if not window.is_empty
+    }

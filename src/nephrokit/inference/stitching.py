@@ -1,0 +1,81 @@
+"""Joins the pieces of objects across tiles by identity, so their length does not matter.
+
+Neighbouring tiles both decode a strip along their seam. Where both see a core on the same pixel,
+their two numbers name one object.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from nephrokit import geometry
+from nephrokit.window import Window
+
+Edge = tuple[int, int, int, int]
+
+
+class Strip(NamedTuple):
+    window: Window
+    cores: np.ndarray
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """What one tile found. `votes` has a row for each shape: its probabilities summed by class."""
+
+    highest: int
+    numbers: np.ndarray
+    shapes: np.ndarray
+    votes: np.ndarray
+    strips: dict[Edge, Strip]
+
+
+class Stitcher:
+    def __init__(self) -> None:
+        self._highest = 0
+        self._parent: dict[int, int] = {}
+        self._waiting: dict[Edge, tuple[Strip, int]] = {}
+        self._pieces: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+
+    def add(self, pieces: Pieces) -> None:
+        offset = self._highest
+        self._highest += pieces.highest
+        self._pieces.append((pieces.numbers + offset, pieces.shapes, pieces.votes))
+        for edge, strip in pieces.strips.items():
+            if edge in self._waiting:
+                self._link(strip, offset, *self._waiting.pop(edge))
+            else:
+                self._waiting[edge] = strip, offset
+
+    def objects(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shape and the votes of each whole object."""
+        numbers, shapes, votes = map(np.concatenate, zip(*self._pieces, strict=True))
+        members = defaultdict(list)
+        for index, number in enumerate(numbers.tolist()):
+            members[self._root(number)].append(index)
+        for first, *rest in members.values():
+            if rest:
+                shapes[first] = shapely.union_all(shapes[[first, *rest]])
+                votes[first] += votes[rest].sum(axis=0)
+        firsts = [indices[0] for indices in members.values()]
+        return geometry.largest_parts(shapes[firsts]), votes[firsts]
+
+    def _link(self, strip: Strip, offset: int, other: Strip, other_offset: int) -> None:
+        shared = strip.window & other.window
+        if shared.is_empty:
+            return
+        ours = strip.cores[shared.within(strip.window)]
+        theirs = other.cores[shared.within(other.window)]
+        both = (ours > 0) & (theirs > 0)
+        for one, two in set(zip(ours[both].tolist(), theirs[both].tolist(), strict=True)):
+            roots = self._root(one + offset), self._root(two + other_offset)
+            if roots[0] != roots[1]:
+                self._parent[max(roots)] = min(roots)
+
+    def _root(self, number: int) -> int:
+        while number in self._parent:
+            number = self._parent[number]
+        return number

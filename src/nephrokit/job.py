@@ -1,0 +1,180 @@
+"""One slide's way from a file to a result folder, doing only what is not yet done."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import nephrokit
+from nephrokit import parallel
+from nephrokit.analyses.compartments import segment
+from nephrokit.analyses.morphometry import Morphometry, measure
+from nephrokit.annotations import Layers, read_annotations
+from nephrokit.annotations.layers import make_id
+from nephrokit.errors import AnnotationError
+from nephrokit.inference.card import Model
+from nephrokit.outputs import files
+from nephrokit.outputs.folder import ResultFolder, checksum
+from nephrokit.outputs.record import OutlineSource, Record, SlideRecord
+from nephrokit.progress import Progress
+from nephrokit.region import parse_region
+from nephrokit.settings import Settings
+from nephrokit.slides import Slide
+
+Verb = Literal["analyze", "segment", "measure"]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Where a slide's files are. `skipped` means that they were there already."""
+
+    folder: Path
+    record: Record
+    skipped: bool = False
+
+    @property
+    def summary(self) -> dict[str, object]:
+        return files.read_summary(self.folder)
+
+
+class Job:
+    def __init__(self, slide: Slide, out: Path, settings: Settings, models: list[Model]) -> None:
+        self._slide, self._settings, self._models = slide, settings, models
+        self._region = parse_region(settings.region, slide.width_px, slide.height_px)
+        self._folder = ResultFolder.for_slide(out, SlideRecord.of(slide))
+        self._timings: dict[str, float] = {}
+
+    def run(self, verb: Verb, progress: Progress) -> Result:
+        earlier = self._folder.record if self._can_reuse(verb) else None
+        if earlier and self._is_done(verb, earlier):
+            return Result(self._folder.path, earlier, skipped=True)
+        with self._timed("outlines"):
+            layers, source = self._outlines(earlier, progress)
+        result, contents = None, {}
+        if verb != "segment":
+            with self._timed("measure"):
+                result = measure(
+                    self._slide,
+                    layers,
+                    species=self._settings.species,
+                    region=self._region,
+                    workers=self._settings.workers,
+                    progress=progress,
+                )
+        progress("Writing", 0)
+        with self._timed("write"):
+            if result:
+                layers = files.with_measures(layers, result)
+                contents = files.morphometry_files(self._slide, layers, result)
+            contents |= files.annotation_files(layers, self._settings.xml)
+        record = self._record(layers, source, result, earlier)
+        stored = self._folder.record
+        replaces_a_persons = stored and stored.outlines != "models" and not earlier
+        precious = [
+            n for n in files.OUTLINE_FILES if replaces_a_persons and self._differs(n, contents)
+        ]
+        return Result(self._folder.path, self._folder.publish(contents, record, precious))
+
+    def _differs(self, name: str, contents: dict[str, bytes]) -> bool:
+        file = self._folder.path / name
+        return file.is_file() and file.read_bytes() != contents[name]
+
+    def _can_reuse(self, verb: Verb) -> bool:
+        """`measure` takes the stored outlines as they are; the others, if made as now asked."""
+        stored, settings = self._folder.record, self._settings
+        if not stored or settings.force or settings.annotations or not self._stored_outlines():
+            return False
+        if verb == "measure":
+            return stored.slide.fingerprint == self._slide.fingerprint
+        if verb == "segment" and stored.outlines == "supplied":
+            return False
+        return stored.segmentation_key == self._segmentation_key()
+
+    def _is_done(self, verb: Verb, earlier: Record) -> bool:
+        wanted = {*earlier.files, *(files.XML_FILES[name][0] for name in self._settings.xml)}
+        measured = verb == "segment" or earlier.measurement_key == self._measurement_key()
+        return measured and all(map(self._folder.is_intact, wanted))
+
+    def _stored_outlines(self) -> list[str]:
+        """The files that a person has edited, or else the first that is still there."""
+        present = [name for name in files.OUTLINE_FILES if (self._folder.path / name).is_file()]
+        return list(filter(self._folder.is_edited, present)) or present[:1]
+
+    def _outlines(self, earlier: Record | None, progress: Progress) -> tuple[Layers, OutlineSource]:
+        settings = self._settings
+        if settings.annotations:
+            return read_annotations(*settings.annotations, names=settings.layer_names), "supplied"
+        if earlier:
+            return self._reread(earlier)
+        layers = segment(
+            self._slide,
+            species=settings.species,
+            region=self._region,
+            models=self._models,
+            workers=settings.workers,
+            progress=progress,
+        )
+        return layers, "models"
+
+    def _reread(self, earlier: Record) -> tuple[Layers, OutlineSource]:
+        name, *others = self._stored_outlines()
+        if others:
+            raise AnnotationError(
+                f"Both {name} and {others[0]} in {self._folder.path} were edited. "
+                "Name the one to measure with --annotations."
+            )
+        layers = read_annotations(self._folder.path / name, names=self._settings.layer_names)
+        source: OutlineSource = "corrected" if self._folder.is_edited(name) else earlier.outlines
+        if source != "models":
+            note = f"The outlines are as {source} by a person. --force segments the slide afresh."
+            layers = replace(layers, warnings=(*layers.warnings, note))
+        return layers, source
+
+    def _measurement_key(self) -> str:
+        region = self._region and self._region.wkt
+        return make_id(
+            nephrokit.__version__, self._slide.pixel_size, self._settings.species, region
+        )
+
+    def _segmentation_key(self) -> str:
+        models = [
+            (model.card.sha256, model.card.mpp, model.card.decoding) for model in self._models
+        ]
+        return make_id(self._measurement_key(), self._slide.fingerprint, models)
+
+    def _record(
+        self,
+        layers: Layers,
+        source: OutlineSource,
+        result: Morphometry | None,
+        earlier: Record | None,
+    ) -> Record:
+        settings = self._settings
+        return Record(
+            nephrokit_version=nephrokit.__version__,
+            slide=SlideRecord.of(self._slide),
+            pixel_size_um=self._slide.pixel_size,
+            settings={
+                "species": settings.species,
+                "mpp": settings.mpp,
+                "region": self._region and self._region.wkt,
+                "annotations": {str(file): checksum(Path(file)) for file in settings.annotations},
+                "layer_names": dict(settings.layer_names),
+                "workers": settings.workers or parallel.usable_cores(),
+            },
+            device="cpu",
+            models=layers.origin.drawn_by,
+            outlines=source,
+            segmentation_key=earlier.segmentation_key if earlier else self._segmentation_key(),
+            measurement_key=self._measurement_key() if result else None,
+            timings_s=self._timings,
+            warnings=list((result or layers).warnings),
+        )
+
+    @contextmanager
+    def _timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._timings[step] = round(time.perf_counter() - start, 3)

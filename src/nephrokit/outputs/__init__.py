@@ -1,0 +1,1 @@
+"""What users get for a slide: tables, a report and a record, in one folder."""

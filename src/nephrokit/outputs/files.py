@@ -1,0 +1,53 @@
+"""The content of each file in a result folder."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from nephrokit.analyses.morphometry import Morphometry
+from nephrokit.annotations import Layers, Outline, geojson, histomicsui, xml
+from nephrokit.outputs.report import render_report
+from nephrokit.outputs.tables import as_csv, as_workbook
+from nephrokit.slides import Slide
+
+OUTLINE_FILES = {"annotations.json": histomicsui.dump, "annotations.geojson": geojson.dump}
+XML_FILES = {
+    "aperio": ("annotations.xml", xml.dump_aperio),
+    "asap": ("annotations.asap.xml", xml.dump_asap),
+}
+_SHOWN_IN_VIEWERS = ("area_um2", "radius_um", "luminal_ratio")
+
+
+def annotation_files(layers: Layers, xml_formats: Collection[str]) -> dict[str, bytes]:
+    writers = OUTLINE_FILES | dict(XML_FILES[name] for name in xml_formats)
+    return {name: write(layers) for name, write in writers.items()}
+
+
+def morphometry_files(slide: Slide, layers: Layers, result: Morphometry) -> dict[str, bytes]:
+    summary = pd.DataFrame([{"slide": slide.name, **result.summary, "species": result.species}])
+    tables = {"summary": summary, "objects": result.objects, "sections": result.sections}
+    return {f"{name}.csv": as_csv(table) for name, table in tables.items()} | {
+        "morphometry.xlsx": as_workbook(tables),
+        "report.html": render_report(slide, layers, result),
+    }
+
+
+def with_measures(layers: Layers, result: Morphometry) -> Layers:
+    """Each object's main measures in its `user` field, in place of any from before a correction."""
+    rows = result.objects[list(_SHOWN_IN_VIEWERS)].round(3).to_numpy().tolist()
+    by_id = dict(zip(result.objects["id"].tolist(), rows, strict=True))
+
+    def measured(outline: Outline) -> Outline:
+        user = {key: value for key, value in outline.user.items() if key not in _SHOWN_IN_VIEWERS}
+        pairs = zip(_SHOWN_IN_VIEWERS, by_id.get(outline.id, ()), strict=False)
+        user |= {name: value for name, value in pairs if not pd.isna(value)}
+        return Outline(outline.id, outline.shape, outline.group, user)
+
+    return replace(layers, outlines={layer: list(map(measured, layers[layer])) for layer in layers})
+
+
+def read_summary(folder: Path) -> dict[str, object]:
+    row = pd.read_csv(folder / "summary.csv", dtype={"slide": str}).to_dict("records")[0]
+    return {name: None if pd.isna(value) else value for name, value in row.items()}

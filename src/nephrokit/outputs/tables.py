@@ -1,0 +1,47 @@
+"""The one table writer. Users' text stays text, and what is unknown stays empty."""
+
+import io
+from collections.abc import Mapping
+
+import pandas as pd
+import xlsxwriter
+from pandas.api.types import is_numeric_dtype
+
+from nephrokit.outputs.columns import COLUMNS
+
+DECIMALS = 6
+_STARTS_A_FORMULA = r"^(?=[=+\-@\t\r])"
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = {
+        name: column.replace(_STARTS_A_FORMULA, "'", regex=True)
+        for name, column in table.items()
+        if not is_numeric_dtype(column)
+    }
+    return str(table.assign(**text).round(DECIMALS).to_csv(index=False)).encode()
+
+
+def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """A sheet for each table, and one that defines their columns."""
+    names = dict.fromkeys(name for table in tables.values() for name in table)
+    definitions = pd.DataFrame(
+        {"column": list(names), "definition": [COLUMNS[n].definition for n in names]}
+    )
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        bold = book.add_format({"bold": True})
+        for title, table in {**tables, "definitions": definitions}.items():
+            sheet = book.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for n, name in enumerate(table):
+                sheet.set_column(n, n, len(name) + 3 if is_numeric_dtype(table[name]) else 38)
+            sheet.write_row(0, 0, table.columns, bold)
+            for row, values in enumerate(table.round(DECIMALS).itertuples(index=False), 1):
+                for n, value in enumerate(values):
+                    if isinstance(value, str):
+                        sheet.write_string(row, n, value)
+                    elif not pd.isna(value):
+                        sheet.write_number(row, n, value)
+    return file.getvalue()

@@ -1,0 +1,40 @@
+"""The options of a job, which travel together from a front end to the analyses."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from nephrokit.analyses.compartments import ModelChoice
+from nephrokit.errors import SettingError
+from nephrokit.outputs.files import XML_FILES
+from nephrokit.region import Region
+from nephrokit.species import species_named
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The command line's options, under the same names. docs/analysis.md describes them."""
+
+    species: str = "human"
+    mpp: float | None = None
+    override_mpp: bool = False
+    region: Region = None
+    models: ModelChoice = ()
+    annotations: Sequence[str | os.PathLike[str]] = ()
+    layer_names: Mapping[str, str] = field(default_factory=dict)
+    xml: Sequence[str] = ()
+    device: str = "auto"
+    workers: int | None = None
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "species", species_named(self.species).name)
+        for name in ("models", "annotations", "xml"):  # one given where several may be
+            if isinstance(value := getattr(self, name), str | os.PathLike):
+                object.__setattr__(self, name, (value,))
+        if self.device not in ("auto", "cpu"):
+            raise SettingError(f"Analyses run on the CPU, not on {self.device}. Use --device auto.")
+        if self.workers is not None and self.workers < 1:
+            raise SettingError("--workers must be at least 1.")
+        if not set(self.xml) <= set(XML_FILES):
+            raise SettingError(f"--xml takes {' or '.join(XML_FILES)}.")

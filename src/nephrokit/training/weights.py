@@ -1,0 +1,84 @@
+"""Weights are stored once, as half-precision ONNX that keeps torch's parameter names."""
+
+import logging
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+
+from nephrokit.errors import TrainingError, one_line
+from nephrokit.inference.card import Model
+from nephrokit.training.network import Network
+
+_HALF = ".half"
+
+
+def to_onnx(network: Network) -> bytes:
+    """Export unfolded, so that `to_torch` can undo it. ONNX Runtime folds when it loads."""
+    example = torch.zeros(2, 64, 96, 3, dtype=torch.uint8)
+    free = torch.export.Dim.DYNAMIC
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network.to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            (example,),
+            input_names=["pixels"],
+            output_names=["probabilities"],
+            dynamic_shapes=({0: free, 1: free, 2: free},),
+            opset_version=18,
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    _halve(model.graph)
+    _strip_provenance(model.graph)
+    return bytes(model.SerializeToString())
+
+
+def to_torch(model: Model) -> Network:
+    """A model's network in torch, for a GPU or for fine-tuning."""
+    network = Network(len(model.card.decoding.classes), model.card.blocks)
+    stored = {
+        tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor))
+        for tensor in onnx.load_from_string(model.weights).graph.initializer
+    }
+    names = [name for name in network.state_dict() if not name.endswith("num_batches_tracked")]
+    network.load_state_dict({name: stored[name] for name in names})
+    return network.eval()
+
+
+def load_encoder(network: Network, repository: str) -> None:
+    """Start the encoder from a ResNet on Hugging Face."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    try:
+        network.load_state_dict(
+            load_file(hf_hub_download(repository, "model.safetensors")), strict=False
+        )
+    except Exception as error:  # the hub's client has many kinds
+        raise TrainingError(
+            f"The encoder {repository} cannot be loaded ({one_line(error)}). "
+            "Without a network, start from a shipped model with --model."
+        ) from error
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Kernels only: they are nearly all of the size, and variances can overflow."""
+    for tensor in graph.initializer:
+        if len(tensor.dims) == 4:
+            name = tensor.name
+            half = numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(numpy_helper.from_array(half, name + _HALF))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+
+
+def _strip_provenance(graph: onnx.GraphProto) -> None:
+    """The exporter records stack traces, with the paths of the machine that trained."""
+    del graph.value_info[:]
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
