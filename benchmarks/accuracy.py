@@ -96,7 +96,9 @@ def interstitial_share(case: str, out: Path) -> float:
 def main(out: Path) -> None:
     index = csv.DictReader((DATA / "tissue/index.csv").read_text().splitlines())
     validation = [row for row in index if row["split"] == "validation"]
-    print("| validation rows | images | Dice | F1 | matched | missed | false |\n" + "|---" * 7 + "|")
+    print(
+        "| validation rows | images | Dice | F1 | matched | missed | false |\n" + "|---" * 7 + "|"
+    )
     for name, check in CHECKS.items():
         rows = [r for r in validation if r["set"] == check.set and check.labelled in r["labelled"]]
         total = sum((score(check, row, out) for row in rows), Counter())

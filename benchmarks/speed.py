@@ -43,5 +43,8 @@ def mouse_kidney() -> list[str]:
 
 
 if __name__ == "__main__":
-    seconds, gigabytes = zip(*(run_once(sys.argv[1:] or mouse_kidney()) for _ in range(RUNS)), strict=True)
-    print(f"Median {statistics.median(seconds):.1f} s, peak {max(gigabytes):.2f} GB, on {usable_cores()} cores")
+    seconds, gigabytes = zip(
+        *(run_once(sys.argv[1:] or mouse_kidney()) for _ in range(RUNS)), strict=True
+    )
+    median = statistics.median(seconds)
+    print(f"Median {median:.1f} s, peak {max(gigabytes):.2f} GB, on {usable_cores()} cores")

@@ -21,7 +21,9 @@ RING = box(0, 0, 100, 100) - box(10, 10, 30, 30)
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda content, **options: read_annotations(write_json(tmp_path / "a.json", content), **options)
+    return lambda content, **options: read_annotations(
+        write_json(tmp_path / "a.json", content), **options
+    )
 
 
 def tubules(*elements):
@@ -33,7 +35,9 @@ def areas(layers):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("wrap", [lambda d: d, lambda d: [d], lambda d: [{"_id": "1", "annotation": d}]])
+@pytest.mark.parametrize(
+    "wrap", [lambda d: d, lambda d: [d], lambda d: [{"_id": "1", "annotation": d}]]
+)
 def test_every_wrapping_and_encoding_reads_the_same(tmp_path, encoding, wrap):
     path = write_json(tmp_path / "a.json", wrap(tubules(SQUARE)), encoding)
     assert areas(read_annotations(path)) == [100]
@@ -120,7 +124,12 @@ def test_xml_keeps_classes_and_holes():
     tubular = ElementTree.fromstring(xml.dump_aperio(layers)).find("Annotation[@Id='5']")
     assert tubular.get("LineColor") == "16711680"
     drawn = [
-        (region.get("NegativeROA"), shapely.Polygon([(float(v.get("X")), float(v.get("Y"))) for v in region.iter("Vertex")]).area)
+        (
+            region.get("NegativeROA"),
+            shapely.Polygon(
+                [(float(v.get("X")), float(v.get("Y"))) for v in region.iter("Vertex")]
+            ).area,
+        )
         for region in tubular.iter("Region")
     ]
     assert drawn == [("0", 10_000), ("1", 400)]
@@ -164,9 +173,16 @@ JUNK = st.recursive(
 )
 
 
-@given(kind=st.sampled_from(["polyline", "circle", "Polygon", "MultiPolygon"]), junk=st.dictionaries(KEYS, JUNK))
+@given(
+    kind=st.sampled_from(["polyline", "circle", "Polygon", "MultiPolygon"]),
+    junk=st.dictionaries(KEYS, JUNK),
+)
 def test_junk_gives_valid_shapes_or_our_error(tmp_path_factory, kind, junk):
-    feature = {"type": "Feature", "properties": {"name": "tubules"}, "geometry": {"type": kind} | junk}
+    feature = {
+        "type": "Feature",
+        "properties": {"name": "tubules"},
+        "geometry": {"type": kind} | junk,
+    }
     content = feature if "Polygon" in kind else tubules(SQUARE | {"type": kind} | junk)
     try:
         layers = read_annotations(write_json(tmp_path_factory.getbasetemp() / "junk.json", content))
@@ -185,7 +201,11 @@ def test_rounding_leaves_valid_polygons(seed):
 
 
 def test_real_qupath_files(data):
-    cells = read_annotations(data / "formats/qupath/qupath-polygon-cell-classified.json", names={"Nucleus": "tubules"})
+    cells = read_annotations(
+        data / "formats/qupath/qupath-polygon-cell-classified.json", names={"Nucleus": "tubules"}
+    )
     assert len(cells[Layer.TUBULES]) > 0
-    rectangle = read_annotations(data / "formats/qupath/qupath-rectangle.json", names={"rectangle": "tubules"})
+    rectangle = read_annotations(
+        data / "formats/qupath/qupath-rectangle.json", names={"rectangle": "tubules"}
+    )
     assert areas(rectangle) == [210 * 176]

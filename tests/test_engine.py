@@ -153,3 +153,17 @@ def test_raising_from_progress_stops_the_work():
     with pytest.raises(KeyboardInterrupt):
         detect(picture, StandIn(), shapely.box(0, 0, 640, 640), Tiling(32, 8, 2), cancel)
     assert len(picture.reads) <= 5
+
+
+def test_tiles_that_disagree_on_a_border_do_not_join_different_groups():
+    class Regions(StandIn):
+        decoding = Decoding(classes=("none", "even", "odd"), groups=(("even",), ("odd",)))
+        calls = 0
+
+        def __call__(self, pixels):
+            self.calls += 1
+            return np.roll(super().__call__(pixels), 3 * (self.calls % 2), axis=1)
+
+    labels = np.zeros((60, 300), np.uint16)
+    labels[10:30], labels[30:50] = 1, 2
+    assert sorted(find(labels, 64, predictor=Regions()).classes) == ["even", "odd"]

@@ -37,7 +37,9 @@ def test_known_shapes_at_any_pixel_size(tmp_path, mpp):
     pixels = flat(1500, 1000)
     cv2.circle(pixels, (700, 600), 20, GLASS, -1)
     pixels = cv2.resize(pixels, None, fx=1 / mpp[0], fy=1 / mpp[1])
-    in_px = {name: geometry.scaled(geometry.as_array(s), 1 / np.array(mpp)) for name, s in KIDNEY.items()}
+    in_px = {
+        name: geometry.scaled(geometry.as_array(s), 1 / np.array(mpp)) for name, s in KIDNEY.items()
+    }
     result = measure(open_slide(write_tiff(tmp_path / "a.tif", pixels, mpp)), layers_of(**in_px))
     glomerular = math.pi * np.array([60, 80, 100]) ** 2
     taken = glomerular.sum() + math.pi * (40**2 + 50**2) + 11_600
@@ -72,7 +74,11 @@ def test_known_shapes_at_any_pixel_size(tmp_path, mpp):
     assert result.summary["sd_sclerotic_glomerular_radius_um"] is None
     assert set(HEALTHY_ADULTS) <= set(result.summary)
     row = result.objects.set_index("id").loc["GLOMERULI-3"]
-    assert (row.region, row.x_px, row.y_px) == ("medulla", pytest.approx(1250 / mpp[0]), pytest.approx(800 / mpp[1]))
+    assert (row.region, row.x_px, row.y_px) == (
+        "medulla",
+        pytest.approx(1250 / mpp[0]),
+        pytest.approx(800 / mpp[1]),
+    )
     assert result.warnings == ("Glomeruli in the medulla, listed but not counted: 1.",)
 
 
@@ -107,7 +113,8 @@ def test_least_areas_follow_the_species(slide, species, count):
 
 
 @pytest.mark.parametrize(
-    ("wall", "glass"), [((150, 60, 140), GLASS), ((232, 205, 228), GLASS), ((100, 50, 95), (160,) * 3)]
+    ("wall", "glass"),
+    [((150, 60, 140), GLASS), ((232, 205, 228), GLASS), ((100, 50, 95), (160,) * 3)],
 )
 def test_the_lumen_is_found_on_dark_pale_and_dim_slides(tmp_path, wall, glass):
     pixels = flat(600, 600, glass)
@@ -119,18 +126,33 @@ def test_the_lumen_is_found_on_dark_pale_and_dim_slides(tmp_path, wall, glass):
 
 def test_nothing_found_is_zero_and_nothing_known_is_empty(slide):
     empty = measure(slide, layers_of(cortex=[CORTEX])).summary
-    assert (empty["glomeruli"], empty["arteries_per_cortical_mm2"], empty["medulla_area_mm2"]) == (0, 0, 0)
+    assert (empty["glomeruli"], empty["arteries_per_cortical_mm2"], empty["medulla_area_mm2"]) == (
+        0,
+        0,
+        0,
+    )
     for name in ("glomerulosclerosis_ratio", "mean_luminal_ratio", "tubular_share_of_medulla"):
         assert empty[name] is None
     alone = measure(slide, Layers({Layer.GLOMERULI: layers_of(**KIDNEY)[Layer.GLOMERULI]})).summary
     assert alone["glomeruli"] == 4
-    for name in ("tubules", "cortex_area_mm2", "glomerulosclerosis_ratio", "interstitial_share_of_cortex"):
+    for name in (
+        "tubules",
+        "cortex_area_mm2",
+        "glomerulosclerosis_ratio",
+        "interstitial_share_of_cortex",
+    ):
         assert alone[name] is None
 
 
 def test_a_region_limits_counts_and_areas(slide):
     summary = measure(slide, layers_of(**KIDNEY), region="0,0,350,1000").summary
-    names = ("tissue_area_mm2", "cortex_area_mm2", "glomeruli", "tubules", "tubular_share_of_cortex")
+    names = (
+        "tissue_area_mm2",
+        "cortex_area_mm2",
+        "glomeruli",
+        "tubules",
+        "tubular_share_of_cortex",
+    )
     assert [summary[name] for name in names] == pytest.approx([0.35, 0.35, 1, 1, 8000 / 350_000])
 
 
@@ -151,7 +173,11 @@ def test_serial_sections_are_counted_apart(tmp_path):
         pixels[50:450, left : left + 500] = flat(1, 1)
     glomeruli = [disc(x, 250, 50) for x in (200, 1200, 1400, 2200, 2350, 2500)]
     slide = open_slide(write_tiff(tmp_path / "a.tif", pixels, 1))
-    assert measure(slide, layers_of(glomeruli=glomeruli)).sections["glomeruli"].tolist() == [1, 2, 3]
+    assert measure(slide, layers_of(glomeruli=glomeruli)).sections["glomeruli"].tolist() == [
+        1,
+        2,
+        3,
+    ]
 
 
 def test_fragments_measure_as_their_envelopes(slide):
@@ -164,7 +190,9 @@ def test_fragments_measure_as_their_envelopes(slide):
     assert len(pieces["cortex"]) > 50
     whole = measure(slide, layers_of(cortex=[CORTEX], medulla=[MEDULLA], tubules=tubules)).summary
     rebuilt = measure(slide, layers_of(**pieces, tubules=tubules)).summary
-    assert pd.Series(rebuilt).to_numpy() == pytest.approx(pd.Series(whole).to_numpy(), rel=0.01, abs=1e-6, nan_ok=True)
+    assert pd.Series(rebuilt).to_numpy() == pytest.approx(
+        pd.Series(whole).to_numpy(), rel=0.01, abs=1e-6, nan_ok=True
+    )
 
 
 def test_objects_beside_a_trimmed_cortex_do_not_extend_it(slide):

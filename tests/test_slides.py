@@ -72,7 +72,9 @@ def test_a_landmark_is_at_the_same_microns_at_any_scale(tmp_path, mpp, steps):
 @pytest.mark.parametrize("tile", [(256, 256), None])
 def test_deep_camera_pixels_read_as_their_eight_bit_form(tmp_path, cortex, bits, tile):
     deep = (cortex * ((2**bits - 1) / 255)).round().astype(np.uint16)
-    assert (whole(open_slide(write_tiff(tmp_path / "a.tif", deep, tile=tile), 1), 1) == cortex).all()
+    assert (
+        whole(open_slide(write_tiff(tmp_path / "a.tif", deep, tile=tile), 1), 1) == cortex
+    ).all()
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.BMP", "a.tif"])
@@ -88,7 +90,9 @@ def test_ome_tiff_gives_its_pixel_size(tmp_path, cortex):
 
 
 def test_a_long_slide_with_no_pyramid(tmp_path):
-    path = write_tiff(tmp_path / "a.tif", flat(20_000, 512, (200, 100, 50)), 0.25, compression="zlib")
+    path = write_tiff(
+        tmp_path / "a.tif", flat(20_000, 512, (200, 100, 50)), 0.25, compression="zlib"
+    )
     assert np.unique(whole(open_slide(path), 8).reshape(-1, 3), axis=0).tolist() == [[200, 100, 50]]
 
 
@@ -97,7 +101,9 @@ def test_transparent_areas_are_white(tmp_path):
     assert (whole(open_slide(tmp_path / "a.png", 1), 1) == 255).all()
 
 
-def test_a_scanned_area_with_an_origin_is_read_as_the_viewers_crop_it(tmp_path, cortex, monkeypatch):
+def test_a_scanned_area_with_an_origin_is_read_as_the_viewers_crop_it(
+    tmp_path, cortex, monkeypatch
+):
     import openslide
 
     pixels = flat(2048, 2048, (255, 255, 255))
@@ -106,7 +112,9 @@ def test_a_scanned_area_with_an_origin_is_read_as_the_viewers_crop_it(tmp_path, 
     bounds = {"x": "1024", "y": "512", "width": "800", "height": "600"}
     stored = openslide.OpenSlide.properties.fget
     with_bounds = {f"openslide.bounds-{name}": value for name, value in bounds.items()}
-    monkeypatch.setattr(openslide.OpenSlide, "properties", property(lambda s: {**stored(s), **with_bounds}))
+    monkeypatch.setattr(
+        openslide.OpenSlide, "properties", property(lambda s: {**stored(s), **with_bounds})
+    )
     slide = open_slide(path)
     assert (whole(slide, 1) == cortex).all()
     for step in (2, 4):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import nephrokit
 from nephrokit import parallel
@@ -28,15 +28,12 @@ Verb = Literal["analyze", "segment", "measure"]
 
 @dataclass(frozen=True)
 class Result:
-    """Where a slide's files are. `skipped` means that they were there already."""
+    """Where a slide's files are, and its row of summary.csv if it was measured."""
 
     folder: Path
     record: Record
-    skipped: bool = False
-
-    @property
-    def summary(self) -> dict[str, object]:
-        return files.read_summary(self.folder)
+    summary: dict[str, Any]
+    skipped: bool  # they were there already
 
 
 class Job:
@@ -49,7 +46,7 @@ class Job:
     def run(self, verb: Verb, progress: Progress) -> Result:
         earlier = self._folder.record if self._can_reuse(verb) else None
         if earlier and self._is_done(verb, earlier):
-            return Result(self._folder.path, earlier, skipped=True)
+            return self._result(earlier, skipped=True)
         with self._timed("outlines"):
             layers, source = self._outlines(earlier, progress)
         result, contents = None, {}
@@ -68,14 +65,27 @@ class Job:
             if result:
                 layers = files.with_measures(layers, result)
                 contents = files.morphometry_files(self._slide, layers, result)
-            contents |= files.annotation_files(layers, self._settings.xml)
+            contents |= files.annotation_files(layers, self._xml_formats())
         record = self._record(layers, source, result, earlier)
         stored = self._folder.record
         replaces_a_persons = stored and stored.outlines != "models" and not earlier
         precious = [
             n for n in files.OUTLINE_FILES if replaces_a_persons and self._differs(n, contents)
         ]
-        return Result(self._folder.path, self._folder.publish(contents, record, precious))
+        return self._result(self._folder.publish(contents, record, precious), skipped=False)
+
+    def _result(self, record: Record, skipped: bool) -> Result:
+        summary = files.read_summary(self._folder.path) if record.measurement_key else {}
+        return Result(self._folder.path, record, summary, skipped)
+
+    def _xml_formats(self) -> list[str]:
+        """Those asked for, and those written before, which would otherwise go stale."""
+        stored = self._folder.record.files if self._folder.record else {}
+        return [
+            f
+            for f, (name, _) in files.XML_FILES.items()
+            if f in self._settings.xml or name in stored
+        ]
 
     def _differs(self, name: str, contents: dict[str, bytes]) -> bool:
         file = self._folder.path / name

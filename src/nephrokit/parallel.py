@@ -10,16 +10,19 @@ from typing import TypeVar
 
 import numpy as np
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 CHUNK = 1000
 
 
 def usable_cores() -> int:
     """The cores that this process may use, under its affinity and a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0))
     quota, period = CPU_QUOTA.read_text().split() if CPU_QUOTA.exists() else ("max", "")
-    return min(cores or 1, cores or 1 if quota == "max" else math.ceil(int(quota) / int(period)))
+    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
 def in_order(

@@ -1,6 +1,7 @@
 """The part of a slide that a user asks for."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -9,7 +10,7 @@ from shapely import Geometry
 from nephrokit import geometry
 from nephrokit.errors import SettingError
 
-Region = str | Sequence[float] | Geometry | None
+Region: TypeAlias = str | Sequence[float] | Geometry | None
 """`x, y, width, height` in level-0 pixels, the vertices of a polygon, or a shapely shape."""
 
 

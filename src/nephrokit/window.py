@@ -15,7 +15,9 @@ class Window(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, left: float, top: float, right: float, bottom: float, step: int = 1) -> Window:
+    def around(
+        cls, left: float, top: float, right: float, bottom: float, *, step: int = 1
+    ) -> Window:
         """The smallest window that holds the bounds and has its edges on multiples of `step`."""
         low = (math.floor(edge / step) * step for edge in (left, top))
         high = (math.ceil(edge / step) * step for edge in (right, bottom))

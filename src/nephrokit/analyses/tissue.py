@@ -17,9 +17,9 @@ from nephrokit.slides import Slide
 TISSUE_MPP = 8.0
 BLACK = 40  # unscanned areas, in some formats
 LEAST_COLOUR = 0.03  # the spread of optical density over the channels; dust and shadows are grey
-LEAST_DENSITY = 0.05
+LEAST_OF_TYPICAL = 0.12  # of the tissue's own colour: beside strong stain, glass has a haze
 SMALLEST_PIECE_UM2 = 5_000
-LARGEST_LUMEN_UM2 = 20_000  # larger gaps are veins, tears or glass
+LARGEST_LUMEN_UM2 = 8_000  # larger gaps are veins, tears or glass, unless an object covers them
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ def find_tissue(slide: Slide, within: Geometry | None = None, workers: int | Non
     _refuse_fluorescence(slide, overview)
     glass = _glass_colour(overview)
     area = shapely.box(0, 0, *slide.size_um) if within is None else within
-    pieces = detect(slide, _Stained(glass), area, Tiling(workers=workers)).shapes
-    outline = shapely.union_all(geometry.smoothed(pieces, TISSUE_MPP))
+    pieces = detect(slide, _Stained(glass, overview), area, Tiling(workers=workers)).shapes
+    outline = shapely.union_all(geometry.smoothed(pieces, 1.5 * TISSUE_MPP))
     shape = geometry.without_specks(outline, SMALLEST_PIECE_UM2, LARGEST_LUMEN_UM2)
     return Tissue(shapely.MultiPolygon(geometry.polygons_of(shape & area)), glass)
 
@@ -69,21 +69,28 @@ class _Stained:
     mpp = TISSUE_MPP
     decoding = Decoding(classes=("tissue",), groups=(("tissue",),))
 
-    def __init__(self, glass: np.ndarray) -> None:
+    def __init__(self, glass: np.ndarray, overview: np.ndarray) -> None:
         ratio = glass / np.arange(1, 257)[:, None]
         self._density = np.log(np.maximum(ratio, 1)).astype(np.float32)[None]
+        self._least = LEAST_COLOUR
+        stained, colour = self._stained(overview)
+        if stained.any():
+            self._least = max(LEAST_COLOUR, LEAST_OF_TYPICAL * float(np.median(colour[stained])))
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        stained, _ = self._stained(pixels)
+        closed = cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, _disc(2))
+        return cv2.morphologyEx(closed, cv2.MORPH_OPEN, _disc(2))[None].astype(np.float32)
+
+    def _stained(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         red, green, blue = cv2.split(cv2.LUT(pixels, self._density))
         most = np.maximum(np.maximum(red, green), blue)
         colour = most - np.minimum(np.minimum(red, green), blue)
-        stained = (most > LEAST_DENSITY) & (colour > LEAST_COLOUR + 0.03 * most)
+        coloured = colour > self._least + 0.03 * most
         # Only H&E and PAS, which absorb green the most, can be both flat and tissue.
         pink = (green > 1.15 * red) & (green > 1.3 * blue)
         dark = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) < BLACK // 2
-        foreign = _flat_patches(pixels, dark | (stained & ~pink))
-        mask = cv2.morphologyEx((stained & ~foreign).view(np.uint8), cv2.MORPH_CLOSE, _disc(2))
-        return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(2))[None].astype(np.float32)
+        return coloured & ~_flat_patches(pixels, dark | (coloured & ~pink)), colour
 
 
 def _flat_patches(pixels: np.ndarray, candidates: np.ndarray) -> np.ndarray:

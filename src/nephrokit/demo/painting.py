@@ -81,8 +81,8 @@ class _Canvas:
         colour: Colour,
         rim: Colour | None = None,
     ) -> None:
-        bounds = np.reshape(shape.bounds, (2, 2))
-        points = self.rng.uniform(*bounds, (int(shape.envelope.area / um2_each), 2))
+        low, high = np.reshape(shape.bounds, (2, 2))
+        points = self.rng.uniform(low, high, (int(shape.envelope.area / um2_each), 2))
         for point in points[shapely.contains_xy(shape, points)]:
             angle = self.rng.uniform(0, 180)
             if rim:
@@ -98,8 +98,9 @@ class _Canvas:
             )
             for size, strength in ((0.7, 0.35), (2.5, 0.7))
         )
-        absorbed = (np.float32(GLASS) - self._pixels) * (1 + np.asarray(grain)[..., None])
-        return np.asarray(np.clip(np.float32(GLASS) - absorbed, 0, 255), np.uint8)
+        glass = np.array(GLASS, np.float32)
+        absorbed = (glass - self._pixels) * (1 + np.asarray(grain)[..., None])
+        return np.asarray(np.clip(glass - absorbed, 0, 255), np.uint8)
 
     def _walled(self, shape: Geometry, thickness: float, colour: Colour) -> None:
         self.fill(shape, MEMBRANE)

@@ -26,13 +26,15 @@ class Decoding(Strict):
 
     The channels are one probability for each of `classes`, then that of an object's core: the
     part deeper than `rim_px`. The classes of one of the `groups` form objects together, and each
-    object takes the class that wins its vote. With no rim, touching objects are not separated.
+    object takes the likeliest of those whose mean probability reaches their `least_confidence`.
+    With no rim, touching objects are not separated.
     """
 
     classes: tuple[str, ...]
     groups: tuple[tuple[str, ...], ...]
-    rim_px: float = Field(0, ge=0, le=8)
-    core_threshold: float = Field(0.5, gt=0, lt=1)
+    rim_px: float = Field(default=0, ge=0, le=8)
+    core_threshold: float = Field(default=0.5, gt=0, lt=1)
+    least_confidence: dict[str, float] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _groups_use_known_classes(self) -> "Decoding":

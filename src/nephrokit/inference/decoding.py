@@ -14,11 +14,13 @@ from nephrokit.inference.card import Decoding
 
 
 class Numbered(NamedTuple):
-    """Images of object numbers, with 0 for none: the cores, and the objects grown from them."""
+    """Images of object numbers, with 0 for none: the cores, and the objects grown from them.
+
+    A number's remainder by the count of groups tells its group.
+    """
 
     cores: np.ndarray
     objects: np.ndarray
-    highest: int
 
 
 def reach_px(decoding: Decoding) -> int:
@@ -36,16 +38,15 @@ def number_objects(
 
     is_core = above(probabilities[-1], decoding.core_threshold) if decoding.rim_px else True
     all_cores = all_objects = np.zeros((), np.int32)
-    highest = 0
-    for group in decoding.groups:
-        mask = above(sum(probabilities[decoding.classes.index(name)] for name in group), 0.5)
-        count, cores = cv2.connectedComponents((mask & is_core).view(np.uint8), connectivity=4)
-        if highest:
-            cores[cores > 0] += highest
+    for index, group in enumerate(decoding.groups):
+        channels = [decoding.classes.index(name) for name in group]
+        mask = above(probabilities[channels].sum(axis=0), 0.5)
+        _, cores = cv2.connectedComponents((mask & is_core).view(np.uint8), connectivity=4)
+        if len(decoding.groups) > 1:
+            cores = np.where(cores, cores * len(decoding.groups) + index, 0)
         all_cores = all_cores + cores
         all_objects = all_objects + _grow(cores, mask, reach_px(decoding))
-        highest += count - 1
-    return Numbered(all_cores, all_objects, highest)
+    return Numbered(all_cores, all_objects)
 
 
 def _grow(cores: np.ndarray, mask: np.ndarray, steps: int) -> np.ndarray:

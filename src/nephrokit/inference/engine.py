@@ -55,7 +55,7 @@ class Tiling:
 
 @dataclass(frozen=True)
 class Detections:
-    """Parallel arrays: polygons in microns, their classes, and each class's share of the vote."""
+    """Parallel arrays: polygons in microns, their classes, and the mean probability of each."""
 
     shapes: np.ndarray
     classes: np.ndarray
@@ -86,15 +86,21 @@ def detect(
     tiles = [tile for tile in tiles if not (tile.owned & extent).is_empty]
     if not tiles:
         return Detections(geometry.as_array([]), np.array([], object), np.array([]))
-    stitcher = Stitcher()
+    stitcher = Stitcher(len(predictor.decoding.groups))
     work = partial(_find_pieces, slide, predictor, tiling.halo_px)
     for done, pieces in enumerate(parallel.in_order(work, tiles, tiling.workers), 1):
         stitcher.add(pieces)
         progress(done / len(tiles))
     shapes, votes = stitcher.objects()
-    classes = np.array(predictor.decoding.outlined, object)[votes.argmax(axis=1)]
-    confidence = np.minimum(votes.max(axis=1) / shapely.area(shapes), 1)
-    return Detections(geometry.scaled(shapes, [predictor.mpp] * 2), classes, confidence)
+    classes, confidence = _elect(votes / shapely.area(shapes)[:, None], predictor.decoding)
+    found = Detections(geometry.scaled(shapes, [predictor.mpp] * 2), classes, confidence)
+    return found[confidence > 0]
+
+
+def _elect(chances: np.ndarray, decoding: Decoding) -> tuple[np.ndarray, np.ndarray]:
+    least = [decoding.least_confidence.get(name, 0) for name in decoding.outlined]
+    chances = np.where(chances >= least, np.minimum(chances, 1), 0)
+    return np.array(decoding.outlined, object)[chances.argmax(axis=1)], chances.max(axis=1)
 
 
 def _plan(wanted: Geometry, side: int) -> list[_Tile]:
@@ -130,7 +136,7 @@ def _find_pieces(slide: Picture, predictor: Predictor, halo_px: int, tile: _Tile
 
     tally = np.column_stack([votes(name) for name in decoding.outlined])
     strips = _strips(numbered.cores, decoded, tile.cell, margin)
-    return Pieces(numbered.highest, numbers, shapes, tally, strips)
+    return Pieces(numbers, shapes, tally, strips)
 
 
 def _strips(cores: np.ndarray, decoded: Window, cell: Window, margin: int) -> dict[Edge, Strip]:

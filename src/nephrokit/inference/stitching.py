@@ -1,7 +1,7 @@
 """Joins the pieces of objects across tiles by identity, so their length does not matter.
 
 Neighbouring tiles both decode a strip along their seam. Where both see a core on the same pixel,
-their two numbers name one object.
+and of the same group of classes, their two numbers name one object.
 """
 
 from collections import defaultdict
@@ -26,7 +26,6 @@ class Strip(NamedTuple):
 class Pieces:
     """What one tile found. `votes` has a row for each shape: its probabilities summed by class."""
 
-    highest: int
     numbers: np.ndarray
     shapes: np.ndarray
     votes: np.ndarray
@@ -34,15 +33,14 @@ class Pieces:
 
 
 class Stitcher:
-    def __init__(self) -> None:
-        self._highest = 0
+    def __init__(self, groups: int) -> None:
+        self._groups = groups
         self._parent: dict[int, int] = {}
         self._waiting: dict[Edge, tuple[Strip, int]] = {}
         self._pieces: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, pieces: Pieces) -> None:
-        offset = self._highest
-        self._highest += pieces.highest
+        offset = len(self._pieces) << 32  # makes the tile's numbers unique on the slide
         self._pieces.append((pieces.numbers + offset, pieces.shapes, pieces.votes))
         for edge, strip in pieces.strips.items():
             if edge in self._waiting:
@@ -69,7 +67,7 @@ class Stitcher:
             return
         ours = strip.cores[shared.within(strip.window)]
         theirs = other.cores[shared.within(other.window)]
-        both = (ours > 0) & (theirs > 0)
+        both = (ours > 0) & (theirs > 0) & ((ours - theirs) % self._groups == 0)
         for one, two in set(zip(ours[both].tolist(), theirs[both].tolist(), strict=True)):
             roots = self._root(one + offset), self._root(two + other_offset)
             if roots[0] != roots[1]:

@@ -1,8 +1,10 @@
 """The content of each file in a result folder."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -42,12 +44,12 @@ def with_measures(layers: Layers, result: Morphometry) -> Layers:
     def measured(outline: Outline) -> Outline:
         user = {key: value for key, value in outline.user.items() if key not in _SHOWN_IN_VIEWERS}
         pairs = zip(_SHOWN_IN_VIEWERS, by_id.get(outline.id, ()), strict=False)
-        user |= {name: value for name, value in pairs if not pd.isna(value)}
+        user |= {name: value for name, value in pairs if not math.isnan(value)}
         return Outline(outline.id, outline.shape, outline.group, user)
 
     return replace(layers, outlines={layer: list(map(measured, layers[layer])) for layer in layers})
 
 
-def read_summary(folder: Path) -> dict[str, object]:
+def read_summary(folder: Path) -> dict[str, Any]:
     row = pd.read_csv(folder / "summary.csv", dtype={"slide": str}).to_dict("records")[0]
     return {name: None if pd.isna(value) else value for name, value in row.items()}

@@ -1,6 +1,7 @@
 """The one table writer. Users' text stays text, and what is unknown stays empty."""
 
 import io
+import math
 from collections.abc import Mapping
 
 import pandas as pd
@@ -42,6 +43,6 @@ def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
                 for n, value in enumerate(values):
                     if isinstance(value, str):
                         sheet.write_string(row, n, value)
-                    elif not pd.isna(value):
+                    elif value is not None and not math.isnan(value):
                         sheet.write_number(row, n, value)
     return file.getvalue()

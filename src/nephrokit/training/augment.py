@@ -34,7 +34,8 @@ def rescan(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(1, 7)
         pixels = np.clip(pixels + noise, 0, 255).astype(np.uint8)
     if rng.random() < 0.2:
-        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(40, 95)])
+        quality = int(rng.integers(40, 95))
+        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
         pixels = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
     return pixels
 

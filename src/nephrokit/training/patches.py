@@ -52,20 +52,24 @@ class Patches:
         return Batch(*map(np.stack, zip(*patches, strict=True)))
 
     def _around(self, samples: list[Sample], name: str) -> list[_Place]:
-        """An image with many objects counts for more, but not in proportion."""
-        reach = self._recipe.patch_px // 4
-        return [
-            _Place(sample, bounds.grown(reach) & sample.extent, len(sample.objects[name]) ** -0.3)
-            for sample in samples
-            for bounds in sample.objects[name]
-        ]
+        places = []
+        for sample in samples:
+            fill = min(1, max(sample.allowed.shape) / self._recipe.patch_px)
+            for bounds in sample.objects[name]:
+                if LABELS[name] & REGIONS:
+                    places.append(_Place(sample, bounds, _weight_of(bounds)))
+                else:  # an image with many objects counts for more, but not in proportion
+                    centres = bounds.grown(self._recipe.patch_px // 4) & sample.extent
+                    places.append(_Place(sample, centres, fill * len(sample.objects[name]) ** -0.3))
+        return places
 
     def _within(self, samples: list[Sample], name: str) -> list[_Place]:
         return [
-            _Place(sample, box.grown(-min(box.width, box.height, self._recipe.patch_px) // 4), size)
+            _Place(sample, box.grown(-inset), _weight_of(box))
             for sample in samples
             for covered, box in sample.areas
-            if covered & LABELS[name] == LABELS[name] and (size := (box.width * box.height) ** 0.6)
+            if covered & LABELS[name] == LABELS[name]
+            for inset in [min(box.width, box.height, self._recipe.patch_px) // 4]
         ]
 
     def _cut(self, place: _Place, rng: np.random.Generator) -> Batch:
@@ -97,3 +101,8 @@ class Patches:
             allowed[glass], depth[glass] = STROMA | REGIONS, 0
         pixels = augment.rescan(augment.restain(pixels, rng), rng)
         return Batch(pixels, allowed, depth * np.float32(zoom / DEPTH_STEPS_PER_PX))
+
+
+def _weight_of(box: Window) -> float:
+    """Less than its area, or a few large images would crowd out the many small ones."""
+    return float((box.width * box.height) ** 0.6)

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import onnx
+import onnxscript.optimizer
 import torch
 from onnx import numpy_helper
 
@@ -33,6 +34,7 @@ def to_onnx(network: Network) -> bytes:
         )
     assert program is not None
     model = program.model_proto
+    _drop_zero_biases(model)
     _halve(model.graph)
     _strip_provenance(model.graph)
     return bytes(model.SerializeToString())
@@ -64,6 +66,15 @@ def load_encoder(network: Network, repository: str) -> None:
             f"The encoder {repository} cannot be loaded ({one_line(error)}). "
             "Without a network, start from a shipped model with --model."
         ) from error
+
+
+def _drop_zero_biases(model: onnx.ModelProto) -> None:
+    """The exporter computes them at run time, which keeps ONNX Runtime from fusing layers."""
+    stored = {tensor.name for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "Conv" and node.input[-1] not in stored:
+            del node.input[2:]
+    onnxscript.optimizer.remove_unused_nodes(model)
 
 
 def _halve(graph: onnx.GraphProto) -> None:

@@ -1,0 +1,167 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+import torch
+from making import flat
+from PIL import Image
+
+import nephrokit
+from nephrokit import Layer
+from nephrokit.errors import ModelError, TrainingError
+from nephrokit.inference.card import SHIPPED, load_model, shipped_names
+from nephrokit.inference.runtime import OnnxPredictor
+from nephrokit.training import fit
+from nephrokit.training.loss import partial_loss
+from nephrokit.training.recipe import load_recipe
+from nephrokit.training.sample import Sample
+from nephrokit.training.vocabulary import ARTERY, REGIONS, STROMA, STRUCTURES, TUBULE, VIABLE
+from nephrokit.training.weights import to_torch
+from nephrokit.window import Window
+
+RECIPE = """
+name = "spots"
+role = "tubules"
+mpp = 1.0
+blocks = [1, 1, 1]
+encoder = ""
+steps = 150
+batch = 4
+patch_px = 64
+learning_rate = 0.004
+decoding = { classes = ["rest", "tubule", "artery"], groups = [["tubule", "artery"]], rim_px = 2 }
+learns = { rest = ["stroma"], tubule = ["tubule"], artery = ["artery"] }
+sampling = { within = { tubule = 1 } }
+"""
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """Six dark spots to learn, and a validation row whose mask does not exist."""
+    pixels, mask = flat(192, 128), np.zeros((128, 192), np.uint8)
+    for centre in ((x, y) for x in (32, 96, 160) for y in (32, 96)):
+        cv2.circle(pixels, centre, 18, (90, 30, 100), -1)
+        cv2.circle(mask, centre, 18, 5, -1)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    Image.fromarray(mask).save(tmp_path / "a.mask.png")
+    (tmp_path / "index.csv").write_text(
+        "image,mask,split,um_per_px,labelled\n"
+        "a.png,a.mask.png,train,1,tubule artery\n"
+        "b.png,b.mask.png,validation,1,tubule\n"
+    )
+    (tmp_path / "spots.toml").write_text(RECIPE)
+    return tmp_path
+
+
+def test_a_trained_model_is_used_by_segment(cli, lab):
+    cli("train", lab / "spots.toml", lab, "--out", lab / "model")
+    layers = nephrokit.segment(nephrokit.open_slide(lab / "a.png", 1), models=[lab / "model"])
+    assert shapely.area(layers.shapes(Layer.TUBULES)) == pytest.approx(
+        [np.pi * 18**2] * 6, rel=0.15
+    )
+    assert layers.origin.drawn_by[Layer.TUBULES].evidence == "untested"
+    with pytest.raises(TrainingError, match="already holds a model"):
+        nephrokit.train(lab / "spots.toml", lab, lab / "model")
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(lab, monkeypatch):
+    monkeypatch.setattr(fit, "CHECKPOINT_EVERY_S", 0)
+    seen = []
+
+    def stop_once_halfway(step, done):
+        if step.startswith("Training"):
+            seen.append(done)
+            if len(seen) == 3:
+                raise KeyboardInterrupt
+
+    options = {"steps": 6, "device": "cpu", "progress": stop_once_halfway}
+    with pytest.raises(KeyboardInterrupt):
+        nephrokit.train(lab / "spots.toml", lab, lab / "stopped", **options)
+    resumed = nephrokit.train(lab / "spots.toml", lab, lab / "stopped", **options)
+    assert len(seen) == 6
+    assert (
+        resumed.weights
+        == nephrokit.train(lab / "spots.toml", lab, lab / "straight", **options).weights
+    )
+
+
+def test_a_shipped_model_can_be_fine_tuned(lab):
+    tuned = nephrokit.train("tubules", lab, lab / "model", model="tubules", steps=2)
+    shipped = load_model("tubules")
+    assert tuned.card.trained_steps == shipped.card.trained_steps + 2
+    change = (to_torch(tuned).head.weight - to_torch(shipped).head.weight).abs().max()
+    assert 0 < change < 0.01
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_shipped_models_agree_in_torch_and_onnx_runtime(name, cortex):
+    model, pixels = load_model(name), np.ascontiguousarray(cortex[:256, :320])
+    with torch.no_grad():
+        in_torch = to_torch(model)(torch.from_numpy(pixels[None]))[0].numpy()
+    assert abs(in_torch - OnnxPredictor(model)(pixels)).max() < 1e-3
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_shipped_cards_are_complete_and_match_their_recipes(name):
+    card, recipe = load_model(name).card, load_recipe(name)
+    assert card.sources and card.limits and card.evidence
+    assert (card.mpp, card.blocks, card.decoding) == (recipe.mpp, recipe.blocks, recipe.decoding)
+
+
+def test_altered_weights_are_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED / "regions", tmp_path / "copy")
+    (folder / "weights.onnx").write_bytes(b"other")
+    with pytest.raises(ModelError, match="does not match its card"):
+        load_model(folder)
+
+
+def test_partial_labels_narrow_each_other():
+    sample, box = Sample(flat(40, 40)), Window(0, 0, 40, 40)
+    square = np.array([[5, 5], [15, 5], [15, 15], [5, 15]], float)
+    sample.add_field(box, ["artery"], [("artery", square), ("unknown", square + 20)])
+    assert sample.allowed[10, 10] == ARTERY | REGIONS
+    assert sample.allowed[0, 0] & STRUCTURES == STRUCTURES ^ ARTERY
+    assert sample.allowed[30, 30] & STRUCTURES == STRUCTURES
+    assert (sample.depth > 0).sum() == 100
+    sample.add_field(box, ["tubule", "glomerulus"], [("viable", square)])
+    assert sample.allowed[0, 0] & STRUCTURES == STROMA
+    assert sample.allowed[10, 10] & STRUCTURES == ARTERY | VIABLE  # a conflict allows either
+
+
+def test_the_loss_accepts_any_allowed_class():
+    recipe = load_recipe("tubules")
+    allowed = torch.full((1, 4, 4), STROMA | TUBULE, dtype=torch.uint8)
+    sure_of = [20 * torch.eye(5)[n].reshape(1, 5, 1, 1).expand(1, 5, 4, 4) for n in range(3)]
+    losses = [
+        partial_loss(logits, allowed, torch.zeros(1, 4, 4), recipe).item() for logits in sure_of
+    ]
+    assert losses[:2] == pytest.approx([0, 0], abs=1e-4)
+    assert losses[2] > 10
+
+
+def test_no_shipped_label_lies_on_a_kept_out_image(data):
+    rows = (data / "tissue/index.csv").read_text().splitlines()
+    kept_out = ["tissue/" + row.split(",")[1] for row in rows if ",validation," in row]
+    kept_out += ["fields/ucla/case04", "fields/ucla/case07", "fields/ucla/case09_pas", "nuclei/"]
+    fields = [
+        json.loads(line)
+        for file in SHIPPED.glob("labels/*.jsonl")
+        for line in file.read_text().splitlines()
+    ]
+    assert len(fields) > 300
+    for field in fields:
+        assert not field["image"].startswith(tuple(kept_out))
+        assert field["box"][0] + field["box"][2] <= 11_500
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(("steps", "stepz"), "step"), (('["stroma"]', '["fat"]'), "unknown labels")],
+)
+def test_a_faulty_recipe_names_its_fault(lab, change, cause):
+    (lab / "spots.toml").write_text(RECIPE.replace(*change))
+    with pytest.raises(TrainingError, match=cause):
+        load_recipe(lab / "spots.toml")
