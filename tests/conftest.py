@@ -11,6 +11,7 @@ from making import write_tiff
 from nephrokit.demo.anatomy import lay_out
 from nephrokit.demo.painting import paint
 
+os.environ["OMP_NUM_THREADS"] = "1"  # torch's threads spin, and crawl on a busy machine
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

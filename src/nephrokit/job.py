@@ -67,11 +67,7 @@ class Job:
                 contents = files.morphometry_files(self._slide, layers, result)
             contents |= files.annotation_files(layers, self._xml_formats())
         record = self._record(layers, source, result, earlier)
-        stored = self._folder.record
-        replaces_a_persons = stored and stored.outlines != "models" and not earlier
-        precious = [
-            n for n in files.OUTLINE_FILES if replaces_a_persons and self._differs(n, contents)
-        ]
+        precious = [] if earlier else self._displaced_corrections(contents)
         return self._result(self._folder.publish(contents, record, precious), skipped=False)
 
     def _result(self, record: Record, skipped: bool) -> Result:
@@ -87,16 +83,22 @@ class Job:
             if f in self._settings.xml or name in stored
         ]
 
-    def _differs(self, name: str, contents: dict[str, bytes]) -> bool:
-        file = self._folder.path / name
-        return file.is_file() and file.read_bytes() != contents[name]
+    def _displaced_corrections(self, contents: dict[str, bytes]) -> list[str]:
+        """We wrote these files, but from a person's outlines, which may exist nowhere else."""
+        if not self._folder.record or self._folder.record.outlines == "models":
+            return []
+        return [
+            name
+            for name in self._stored_outlines()
+            if (self._folder.path / name).read_bytes() != contents[name]
+        ]
 
     def _can_reuse(self, verb: Verb) -> bool:
         """`measure` takes the stored outlines as they are; the others, if made as now asked."""
         stored, settings = self._folder.record, self._settings
         if not stored or settings.force or settings.annotations or not self._stored_outlines():
             return False
-        if verb == "measure":
+        if verb == "measure" and not settings.models:
             return stored.slide.fingerprint == self._slide.fingerprint
         if verb == "segment" and stored.outlines == "supplied":
             return False
@@ -138,7 +140,7 @@ class Job:
         layers = read_annotations(self._folder.path / name, names=self._settings.layer_names)
         source: OutlineSource = "corrected" if self._folder.is_edited(name) else earlier.outlines
         if source != "models":
-            note = f"The outlines are as {source} by a person. --force segments the slide afresh."
+            note = f"These are the {source} outlines. `analyze --force` segments the slide afresh."
             layers = replace(layers, warnings=(*layers.warnings, note))
         return layers, source
 

@@ -29,14 +29,15 @@ def draw(
     glomeruli = np.concatenate([found[Layer.GLOMERULI].shapes, found[Layer.SCLEROTIC].shapes])
     cortex, medulla, outside = _divide(tissue, areas, glomeruli)
     kept: Objects = {}
+    left_out = []
     for layer, each in found.items():
         centres = geometry.centres(each.shapes)
         belongs = geometry.holds(wanted, centres)
+        left_out.append(each.shapes[~belongs])
         if layer == Layer.TUBULES:  # in fat or capsule they are mistakes; arteries are not
             belongs &= ~geometry.holds(outside, centres)
         kept[layer] = each[belongs]
-    every = np.concatenate([each.shapes for each in found.values()])
-    unwanted = every[~geometry.holds(wanted, geometry.centres(every))]
+    unwanted = np.concatenate(left_out)
     shapes = np.concatenate([each.shapes for each in kept.values()])
     centres = geometry.centres(shapes)
     medullary = geometry.holds(medulla, centres)
@@ -53,7 +54,8 @@ def _divide(
 ) -> tuple[Geometry, Geometry, Geometry]:
     def predicted(name: str, least_um2: float, island_um2: float) -> Geometry:
         union = shapely.union_all(geometry.repaired(areas.shapes[areas.classes == name]))
-        return geometry.without_specks(_opened(union), least_um2, island_um2) & tissue
+        solid = geometry.without_specks(union, 0, island_um2) & tissue
+        return geometry.without_specks(_opened(solid), least_um2, 0)
 
     medulla = predicted("medulla", SMALLEST_MEDULLA_UM2, LARGEST_ISLAND_UM2)
     outside = predicted("outside", SMALLEST_OUTSIDE_UM2, SMALLEST_OUTSIDE_UM2) - medulla
@@ -72,21 +74,16 @@ def _territory(glomeruli: np.ndarray, cortex: Geometry) -> Geometry:
     """Glomeruli prove cortex, whatever it looks like, unless one lies alone and far from any."""
     first, _ = shapely.STRtree(glomeruli).query(glomeruli, "dwithin", NEIGHBOUR_UM)
     shapely.prepare(cortex)
-    proof = (np.bincount(first, minlength=len(glomeruli)) > 1) | shapely.dwithin(
-        cortex, glomeruli, NEIGHBOUR_UM
-    )
+    accompanied = np.bincount(first, minlength=len(glomeruli)) > 1
+    proof = accompanied | shapely.dwithin(cortex, glomeruli, NEIGHBOUR_UM)
     reach = shapely.union_all(shapely.buffer(glomeruli[proof], NEIGHBOUR_UM, quad_segs=4))
     return reach.buffer(TERRITORY_UM - NEIGHBOUR_UM, quad_segs=4)
 
 
 def _opened(area: Geometry) -> Geometry:
     """Without its thin parts. Corners stay sharp, as at the edge of a photographed field."""
-    return (
-        area.buffer(-THINNEST_UM / 2, quad_segs=4).buffer(
-            THINNEST_UM / 2, join_style="mitre", mitre_limit=1.5
-        )
-        & area
-    )
+    inner = area.buffer(-THINNEST_UM / 2, quad_segs=4)
+    return area & inner.buffer(THINNEST_UM / 2, join_style="mitre", mitre_limit=1.5)
 
 
 def _touching(area: Geometry, shapes: np.ndarray) -> np.ndarray:
@@ -95,7 +92,7 @@ def _touching(area: Geometry, shapes: np.ndarray) -> np.ndarray:
 
 
 def _around(area: Geometry, own: np.ndarray, others: np.ndarray) -> Geometry:
-    area = shapely.multipolygons(_pieces(area)) or shapely.Polygon()
+    area = shapely.MultiPolygon(list(_pieces(area)))
     bulges = shapely.union_all(own[~geometry.holds(area, own)])
     return (area - shapely.union_all(others[_touching(area, others)])) | bulges
 

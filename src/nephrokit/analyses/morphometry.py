@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,14 @@ from nephrokit.analyses.summary import Covered, Number, summarise
 from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers
 from nephrokit.annotations.layers import OBJECT_LAYERS
+from nephrokit.errors import SettingError
 from nephrokit.progress import Progress, silent
 from nephrokit.region import Region, parse_region
 from nephrokit.slides import Slide
 from nephrokit.species import Species, species_named
 
-RADIUS_TOLERANCE = 0.002  # of the square root of an object's area
+RADIUS_TOLERANCE = 0.005  # of the square root of an object's area
+_REGIONS = {CORTEX: Layer.CORTEX, MEDULLA: Layer.MEDULLA}
 
 
 @dataclass(frozen=True)
@@ -49,58 +52,69 @@ def measure(
     animal = species_named(species)
     progress("Measuring", 0)
     checks.require_on_slide(slide, layers)
-    asked = parse_region(region, slide.width_px, slide.height_px)
-    made_for = parse_region(
-        shapely.from_wkt(layers.origin.region_wkt), slide.width_px, slide.height_px
-    )
-    within = geometry.scaled(
-        asked & made_for if asked and made_for else asked or made_for, slide.pixel_size
-    )
-
+    scope = _Scope.of(slide, layers, region)
     objects, shapes, too_small = _large_enough(slide, layers, animal)
-    pieces = (
-        geometry.scaled(layers.shapes(r), slide.pixel_size) for r in (Layer.CORTEX, Layer.MEDULLA)
-    )
-    regions = locate(shapes, *pieces)
+    regions = locate(shapes, *(_in_microns(slide, layers, layer) for layer in _REGIONS.values()))
     objects["region"] = regions.of_objects
     envelopes = {CORTEX: regions.cortex, MEDULLA: regions.medulla}
-    if asked and not asked.equals(made_for):
-        envelopes = {name: envelope & within for name, envelope in envelopes.items()}
+    if scope.cuts_outlines:
+        envelopes = {name: envelope & scope.area for name, envelope in envelopes.items()}
     covered = _covered(shapes, objects["layer"].to_numpy(), envelopes, workers)
-    if asked:
-        inside = geometry.holds(within, geometry.centres(shapes))
+    if scope.cuts_outlines:
+        inside = geometry.holds(scope.area, geometry.centres(shapes))
         objects, shapes = objects[inside].reset_index(drop=True), shapes[inside]
     progress("Measuring", 0.3)
 
-    tissue = find_tissue(slide, within, workers)
-    all_tissue = shapely.union_all([tissue.shape, *envelopes.values()])
-    found_sections = sections.find_sections(all_tissue)
+    stained = find_tissue(slide, scope.area, workers)
+    tissue = shapely.union_all([stained.shape, *envelopes.values()])
+    found_sections = sections.find_sections(tissue)
     objects["section"] = sections.nearest(found_sections, shapes) + 1
     objects = objects.assign(**_dimensions(slide, shapes, workers))
     progress("Measuring", 0.8)
-    is_artery = (objects["layer"] == Layer.ARTERIES).to_numpy()
-    lumens = parallel.in_order(
-        partial(lumen_radius_um, slide, tissue.glass), shapes[is_artery], workers
-    )
-    objects["lumen_radius_um"] = pd.Series(list(lumens), objects.index[is_artery], float)
-    objects["luminal_ratio"] = (objects["lumen_radius_um"] / objects["radius_um"]).clip(upper=1)
+    objects = objects.assign(**_lumens(slide, stained.glass, objects, shapes, workers))
+    progress("Measuring", 1)
 
-    areas = {
-        "tissue": all_tissue.area,
-        CORTEX: envelopes[CORTEX].area if Layer.CORTEX in layers else None,
-        MEDULLA: envelopes[MEDULLA].area if Layer.MEDULLA in layers else None,
+    areas = {"tissue": tissue.area} | {
+        name: envelopes[name].area if layer in layers else None for name, layer in _REGIONS.items()
     }
     misfit = checks.species_misfit(objects, animal)
-    warnings = checks.warnings(layers, objects, regions, all_tissue, too_small)
-    progress("Measuring", 1)
+    warnings = checks.warnings(layers, objects, regions, tissue, too_small)
     return Morphometry(
         summarise(objects, areas, covered, layers),
         objects,
         sections.section_table(found_sections, envelopes[CORTEX], objects, layers),
         animal.name,
         not misfit,
-        (*layers.warnings, *misfit, *warnings),
+        (*scope.warnings, *layers.warnings, *misfit, *warnings),
     )
+
+
+class _Scope(NamedTuple):
+    """The area that is measured, in microns; None is the whole slide."""
+
+    area: Geometry | None
+    cuts_outlines: bool
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, slide: Slide, layers: Layers, region: Region) -> "_Scope":
+        size = slide.width_px, slide.height_px
+        asked = parse_region(region, *size)
+        made_for = parse_region(shapely.from_wkt(layers.origin.region_wkt), *size)
+        area = asked & made_for if asked and made_for else asked or made_for
+        warnings = []
+        if area:
+            edges = "x {0:.0f} to {2:.0f}, y {1:.0f} to {3:.0f}".format(*area.bounds)
+            reason = "" if asked and asked.equals(area) else ", as the outlines cover no more"
+            warnings.append(f"Only a part of the slide is measured{reason}: {edges}.")
+        elif area is not None:
+            raise SettingError("The outlines were made for another region. Segment this one first.")
+        cuts = bool(asked and not asked.equals(made_for))
+        return cls(geometry.scaled(area, slide.pixel_size), cuts, warnings)
+
+
+def _in_microns(slide: Slide, layers: Layers, layer: Layer) -> np.ndarray:
+    return geometry.scaled(layers.shapes(layer), slide.pixel_size)
 
 
 def _large_enough(
@@ -129,6 +143,17 @@ def _dimensions(slide: Slide, shapes: np.ndarray, workers: int | None) -> dict[s
 def _inscribed_radii(shapes: np.ndarray) -> np.ndarray:
     tolerance = RADIUS_TOLERANCE * np.sqrt(shapely.area(shapes))
     return np.asarray(shapely.length(shapely.maximum_inscribed_circle(shapes, tolerance)))
+
+
+def _lumens(
+    slide: Slide, glass: np.ndarray, objects: pd.DataFrame, shapes: np.ndarray, workers: int | None
+) -> dict[str, np.ndarray]:
+    is_artery = (objects["layer"] == Layer.ARTERIES).to_numpy()
+    radii = np.full(len(shapes), np.nan)
+    lumen = partial(lumen_radius_um, slide, glass)
+    radii[is_artery] = list(parallel.in_order(lumen, shapes[is_artery], workers))
+    ratios = np.minimum(radii / objects["radius_um"].to_numpy(), 1)
+    return {"lumen_radius_um": radii, "luminal_ratio": ratios}
 
 
 def _covered(

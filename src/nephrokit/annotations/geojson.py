@@ -1,6 +1,5 @@
 """GeoJSON as QuPath reads and writes it: a feature's classification is its layer."""
 
-import uuid
 from typing import Any
 
 import orjson
@@ -69,6 +68,12 @@ def _polygon(coordinates: list[Any]) -> Geometry:
     return rings.polygon(coordinates) if bare_ring else rings.polygon(*coordinates)
 
 
+def _as_uuid(text: str) -> str:
+    if not is_girder_id(text):
+        return text
+    return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}{_PADDING}"
+
+
 def _from_uuid(text: str) -> str:
     digits = text.replace("-", "")
     return digits[:24] if digits[24:] == _PADDING and is_girder_id(digits[:24]) else text
@@ -93,7 +98,7 @@ def _feature(layer: Layer, outline: Outline, polygons: list[rings.PolygonRings])
     numbers = {key: value for key, value in outline.user.items() if isinstance(value, int | float)}
     return {
         "type": "Feature",
-        "id": str(uuid.UUID(outline.id + _PADDING)) if is_girder_id(outline.id) else outline.id,
+        "id": _as_uuid(outline.id),
         "geometry": {"type": "Polygon", "coordinates": polygons[0]}
         if len(polygons) == 1
         else {"type": "MultiPolygon", "coordinates": polygons},

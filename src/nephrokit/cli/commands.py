@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,6 +20,7 @@ app = typer.Typer(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # outlines are many small objects, and form no cycles
     try:
         app(prog_name="nephrokit")
     except (NephrokitError, OSError) as error:

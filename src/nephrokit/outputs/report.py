@@ -65,7 +65,6 @@ def render_report(slide: Slide, layers: Layers, result: Morphometry) -> bytes:
         reference=HEALTHY_ADULTS if result.species == "human" and result.fits_species else {},
         layers=list(layers),
         drawn_by=layers.origin.drawn_by,
-        is_part=layers.origin.region_wkt is not None,
         overview=_overview(slide, layers),
         close_ups=_close_ups(slide, layers, result),
         version=nephrokit.__version__,
