@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TRAIN := $(BIN)/nephrokit train
+DATA = "$(NEPHROKIT_DATA)"
 # The version that the shipped models were trained with.
 TORCH ?= torch==2.13.0
 
@@ -21,9 +23,11 @@ benchmark: .venv/.installed
 	$(BIN)/python benchmarks/accuracy.py
 
 models: .venv/.dev-installed
-	for name in regions glomeruli tubules; do \
-		$(BIN)/nephrokit train $$name "$(NEPHROKIT_DATA)" --out build/models/$$name || exit; \
-	done
+	$(TRAIN) regions $(DATA) --out build/models/regions
+	$(TRAIN) glomeruli $(DATA) --out build/first/glomeruli
+	$(TRAIN) glomeruli $(DATA) --model build/first/glomeruli --steps 4500 --out build/models/glomeruli
+	$(TRAIN) tubules $(DATA) --out build/first/tubules
+	$(TRAIN) tubules $(DATA) --model build/first/tubules --steps 5500 --out build/models/tubules
 
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv

@@ -48,7 +48,7 @@ def test_shapes_are_measured_and_marks_are_counted(read):
     layers = read(
         tubules(
             {"type": "rectangle", "width": 40, "height": 10, "rotation": math.pi / 2} | centre,
-            {"type": "circle", "radius": 10} | centre,
+            {"type": "circle", "radius": "10"} | centre,
             {"type": "ellipse", "width": 40, "height": 10} | centre,
             polyline(RING, holes=[polyline(box(10, 10, 30, 30))["points"]]),
             {"type": "point"} | centre,

@@ -8,7 +8,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def test_the_manual_defines_every_column_as_the_workbook_does():
     manual = (DOCS / "outputs.md").read_text("utf-8")
-    assert [n for n, column in COLUMNS.items() if f"`{n}` | {column.definition} |" not in manual] == []
+    assert [
+        n for n, column in COLUMNS.items() if f"`{n}` | {column.definition} |" not in manual
+    ] == []
 
 
 def test_the_python_example_runs(biopsy, monkeypatch):

@@ -122,7 +122,20 @@ def test_an_object_takes_the_class_that_wins_over_all_its_tiles():
     labels[10:30, 20:300] = 1
     found = find(labels, 64, predictor=Wavering())
     assert found.classes.tolist() == ["odd"]
-    assert found.confidence[0] == pytest.approx((300 - 64) / 280)
+    assert found.confidence.tolist() == [1]
+
+
+def test_doubtful_objects_are_dropped_by_class():
+    class Doubtful(StandIn):
+        decoding = StandIn.decoding.model_copy(update={"least_confidence": {"odd": 0.8}})
+
+        def __call__(self, pixels):
+            return 0.75 * super().__call__(pixels)
+
+    labels = np.zeros((40, 80), np.uint16)
+    labels[10:30, 10:30], labels[10:30, 50:70] = 1, 2
+    found = find(labels, 16, predictor=Doubtful())
+    assert (found.classes.tolist(), found.confidence.tolist()) == (["even"], [0.75])
 
 
 def test_tiles_that_disagree_by_a_pixel_do_not_join_neighbours():

@@ -100,3 +100,13 @@ def test_cortex_and_medulla_on_the_half_of_the_kidney_kept_from_training(data):
     assert cortex.contains(shapely.points([(13_000, 1000), (14_000, 1500), (12_600, 2000)])).all()
     assert medulla.contains(shapely.points([(11_800, 5000), (12_500, 4500)])).all()
     assert cortex.intersects(layers.shapes(Layer.GLOMERULI)).mean() > 0.95
+
+
+def test_packed_tubules_overrule_other_tissue_and_stray_ones_are_dropped():
+    tissue = box(0, 0, 2000, 1000)
+    packed = [disc(x, y, 25) for x in range(30, 600, 60) for y in range(30, 1000, 60)]
+    found = {layer: detections() for layer in OBJECT_LAYERS}
+    found[Layer.TUBULES] = detections(tubule=[*packed, disc(1500, 500, 25)])
+    regions, kept = envelopes.draw(tissue, tissue, detections(outside=[tissue]), found)
+    assert len(kept[Layer.TUBULES]) == len(packed)
+    assert shapely.area(regions[Layer.CORTEX]).sum() == pytest.approx(600 * 1000, rel=0.05)

@@ -64,7 +64,9 @@ class Job:
         with self._timed("write"):
             if result:
                 layers = files.with_measures(layers, result)
-                contents = files.morphometry_files(self._slide, layers, result)
+                contents = files.morphometry_files(
+                    self._slide, layers, result, self._settings.workers
+                )
             contents |= files.annotation_files(layers, self._xml_formats())
         record = self._record(layers, source, result, earlier)
         precious = [] if earlier else self._displaced_corrections(contents)

@@ -12,6 +12,7 @@ from nephrokit.slides import Slide
 from nephrokit.species import SPECIES, Species
 
 FEWEST_TO_JUDGE = 3
+MOST_OTHER_TISSUE = 0.3
 
 
 def require_on_slide(slide: Slide, layers: Layers) -> None:
@@ -54,10 +55,14 @@ def warnings(
     glomeruli = objects.loc[objects["layer"].isin([Layer.GLOMERULI, Layer.SCLEROTIC]), "region"]
     missing = ", ".join(layer for layer in Layer if layer not in layers)
     medullary, astray = (glomeruli == MEDULLA).sum(), (glomeruli == NEITHER).sum()
+    other = 1 - (regions.cortex.area + regions.medulla.area) / tissue.area if tissue else 0
     candidates = {
         "No tissue was found.": tissue.is_empty,
-        f"Layers not given: {missing}. Their measures are empty, and their objects count as "
-        "interstitium.": missing,
+        f"Layers not given: {missing}. Their measures are empty, and interstitium is what the "
+        "other layers leave.": missing,
+        f"{other:.0%} of the tissue is outlined as neither cortex nor medulla.": (
+            Layer.CORTEX in layers and other > MOST_OTHER_TISSUE
+        ),
         "Cortex and medulla came as fragments, and were rebuilt from those and the objects among "
         "them.": regions.rebuilt,
         f"Objects under the least area left out: {too_small}.": too_small,

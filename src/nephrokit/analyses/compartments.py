@@ -67,7 +67,8 @@ def segment(
     frame = shapely.box(0, 0, *slide.size_um)
     wanted = geometry.scaled(region_px, slide.pixel_size) if region_px else frame
     progress("Finding tissue", 0)
-    tissue = find_tissue(slide, wanted.buffer(BEYOND_REGION_UM) & frame, workers).shape
+    searched = wanted.buffer(BEYOND_REGION_UM) & frame if region_px else None
+    tissue = find_tissue(slide, searched, workers).shape
     progress("Finding tissue", 1)
     near_tissue = tissue.buffer(BEYOND_TISSUE_UM, quad_segs=2)
 

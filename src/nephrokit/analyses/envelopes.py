@@ -15,6 +15,7 @@ LARGEST_ISLAND_UM2 = 300_000
 THINNEST_UM = 100.0
 NEIGHBOUR_UM = 400.0
 TERRITORY_UM = 100.0
+TUBULE_GAP_UM = 40.0
 CRUMB_UM2 = 100
 
 
@@ -27,7 +28,7 @@ def draw(
     and counts then describe the same tissue, however small the region.
     """
     glomeruli = np.concatenate([found[Layer.GLOMERULI].shapes, found[Layer.SCLEROTIC].shapes])
-    cortex, medulla, outside = _divide(tissue, areas, glomeruli)
+    cortex, medulla, outside = _divide(tissue, areas, glomeruli, found[Layer.TUBULES].shapes)
     kept: Objects = {}
     left_out = []
     for layer, each in found.items():
@@ -50,7 +51,7 @@ def draw(
 
 
 def _divide(
-    tissue: Geometry, areas: Detections, glomeruli: np.ndarray
+    tissue: Geometry, areas: Detections, glomeruli: np.ndarray, tubules: np.ndarray
 ) -> tuple[Geometry, Geometry, Geometry]:
     def predicted(name: str, least_um2: float, island_um2: float) -> Geometry:
         union = shapely.union_all(geometry.repaired(areas.shapes[areas.classes == name]))
@@ -59,6 +60,7 @@ def _divide(
 
     medulla = predicted("medulla", SMALLEST_MEDULLA_UM2, LARGEST_ISLAND_UM2)
     outside = predicted("outside", SMALLEST_OUTSIDE_UM2, SMALLEST_OUTSIDE_UM2) - medulla
+    outside -= _packed(tubules[_touching(outside, tubules)])
     rest = tissue - medulla - outside
     # What is left as a thin rim of medulla or fat is no cortex.
     thick = _opened(rest)
@@ -78,6 +80,11 @@ def _territory(glomeruli: np.ndarray, cortex: Geometry) -> Geometry:
     proof = accompanied | shapely.dwithin(cortex, glomeruli, NEIGHBOUR_UM)
     reach = shapely.union_all(shapely.buffer(glomeruli[proof], NEIGHBOUR_UM, quad_segs=4))
     return reach.buffer(TERRITORY_UM - NEIGHBOUR_UM, quad_segs=4)
+
+
+def _packed(tubules: np.ndarray) -> Geometry:
+    """Where tubules lie close over some width, the tissue is kidney."""
+    return _opened(shapely.union_all(shapely.buffer(tubules, TUBULE_GAP_UM / 2, quad_segs=2)))
 
 
 def _opened(area: Geometry) -> Geometry:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -28,15 +29,42 @@ class Tissue:
     glass: np.ndarray  # its RGB colour
 
 
+# Segmenting and measuring both ask, and on a slide that is mostly glass this is much of the work.
+_whole_slides: WeakKeyDictionary[Slide, Tissue] = WeakKeyDictionary()
+
+
 def find_tissue(slide: Slide, within: Geometry | None = None, workers: int | None = None) -> Tissue:
+    if within is not None:
+        return _find(slide, within, workers)
+    if slide not in _whole_slides:
+        _whole_slides[slide] = _find(slide, shapely.box(0, 0, *slide.size_um), workers)
+    return _whole_slides[slide]
+
+
+def _find(slide: Slide, area: Geometry, workers: int | None) -> Tissue:
     overview, _ = slide.thumbnail(1024)
     _refuse_fluorescence(slide, overview)
     glass = _glass_colour(overview)
-    area = shapely.box(0, 0, *slide.size_um) if within is None else within
+    frame = shapely.box(0, 0, *slide.size_um)
     pieces = detect(slide, _Stained(glass, overview), area, Tiling(workers=workers)).shapes
-    outline = shapely.union_all(geometry.smoothed(pieces, 1.5 * TISSUE_MPP))
-    shape = geometry.without_specks(outline, SMALLEST_PIECE_UM2, LARGEST_LUMEN_UM2)
-    return Tissue(shapely.MultiPolygon(geometry.polygons_of(shape & area)), glass)
+    solid = geometry.without_specks(
+        shapely.union_all(pieces), SMALLEST_PIECE_UM2, LARGEST_LUMEN_UM2
+    )
+    return Tissue(shapely.MultiPolygon(geometry.polygons_of(_trimmed(solid, frame) & area)), glass)
+
+
+def _trimmed(shape: Geometry, frame: Geometry) -> Geometry:
+    """Round off the pixels' steps, and take off the half pixel that a partly stained one adds.
+
+    Where the picture ends, the tissue goes on, and is left as it is.
+    """
+    if shape.is_empty:
+        return shape
+    step = TISSUE_MPP
+    inner = frame.buffer(-step / 2)
+    beyond = (shape - inner).buffer(3 * step, quad_segs=2) - inner
+    rounded = (shape | beyond).buffer(step, quad_segs=1).buffer(-2.5 * step, quad_segs=1)
+    return rounded.simplify(step / 2).buffer(step, quad_segs=2).simplify(step / 8)
 
 
 def _refuse_fluorescence(slide: Slide, overview: np.ndarray) -> None:
@@ -95,6 +123,8 @@ class _Stained:
 
 def _flat_patches(pixels: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """Pen strokes and unscanned areas, with their blurred edges: they lack the grain of cells."""
+    if not candidates.any():
+        return candidates
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     grain = cv2.medianBlur(cv2.absdiff(grey, cv2.medianBlur(grey, 5)), 7)
     flat = (candidates & (grain <= 1)).view(np.uint8)

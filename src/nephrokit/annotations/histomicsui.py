@@ -40,9 +40,8 @@ def _shape(element: dict[str, Any]) -> Geometry | None:
         case "polyline" if element.get("closed") or element["points"][:1] == element["points"][-1:]:
             return rings.polygon(element["points"], *element.get("holes") or [])
         case "circle":
-            return _placed(
-                _DISC, element | dict.fromkeys(("width", "height"), 2 * element["radius"])
-            )
+            diameter = 2 * float(element["radius"])
+            return _placed(_DISC, element | {"width": diameter, "height": diameter})
         case "ellipse":
             return _placed(_DISC, element)
         case "rectangle" | "rectanglegrid":

@@ -17,9 +17,7 @@ class DeviceName(StrEnum):
 
 _ADVANCED = "Advanced"
 
-Slides = Annotated[
-    list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of them.")
-]
+Slides = Annotated[list[Path], typer.Argument(metavar="SLIDE", help="Slides, or folders of them.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each slide.")]
 Species = Annotated[
     str, typer.Option(metavar="human|mouse|rat", help="Picks size limits and reference ranges.")
@@ -44,7 +42,10 @@ OverrideMpp = Annotated[
 Models = Annotated[
     list[Path] | None,
     typer.Option(
-        "--model", help="Replaces the shipped model of its role.", rich_help_panel=_ADVANCED
+        "--model",
+        metavar="FOLDER",
+        help="Replaces the shipped model of its role.",
+        rich_help_panel=_ADVANCED,
     ),
 ]
 Xml = Annotated[

@@ -34,7 +34,7 @@ def lay_out(seed: int = 0) -> Layers:
             shape = _oval(centre, rng.uniform(least, most), rng)
             shapes[layer].append(shape)
             free, room = free - shape.buffer(5), room - shape.buffer(125)
-    shapes[Layer.TUBULES] = _packed(free, 58, 1.25, 3, rng) + _packed(medulla, 38, 4.5, 7, rng)
+    shapes[Layer.TUBULES] = _packed(free, 58, 1.25, 3, rng) + _packed(medulla, 40, 4.5, 3, rng)
     return Layers(
         {
             layer: [Outline(make_id(layer.value, n), shape) for n, shape in enumerate(listed)]

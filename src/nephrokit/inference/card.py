@@ -26,8 +26,8 @@ class Decoding(Strict):
 
     The channels are one probability for each of `classes`, then that of an object's core: the
     part deeper than `rim_px`. The classes of one of the `groups` form objects together, and each
-    object takes the likeliest of those whose mean probability reaches their `least_confidence`.
-    With no rim, touching objects are not separated.
+    object takes the class that wins its vote. It is kept if the mean probability of its group, over
+    its pixels, reaches that class's `least_confidence`. With no rim, touching objects are one.
     """
 
     classes: tuple[str, ...]

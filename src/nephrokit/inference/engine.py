@@ -55,7 +55,7 @@ class Tiling:
 
 @dataclass(frozen=True)
 class Detections:
-    """Parallel arrays: polygons in microns, their classes, and the mean probability of each."""
+    """Parallel arrays: polygons in microns, their classes, and how sure it is that each is one."""
 
     shapes: np.ndarray
     classes: np.ndarray
@@ -92,15 +92,14 @@ def detect(
         stitcher.add(pieces)
         progress(done / len(tiles))
     shapes, votes = stitcher.objects()
-    classes, confidence = _elect(votes / shapely.area(shapes)[:, None], predictor.decoding)
-    found = Detections(geometry.scaled(shapes, [predictor.mpp] * 2), classes, confidence)
-    return found[confidence > 0]
-
-
-def _elect(chances: np.ndarray, decoding: Decoding) -> tuple[np.ndarray, np.ndarray]:
-    least = [decoding.least_confidence.get(name, 0) for name in decoding.outlined]
-    chances = np.where(chances >= least, np.minimum(chances, 1), 0)
-    return np.array(decoding.outlined, object)[chances.argmax(axis=1)], chances.max(axis=1)
+    decoding, winners = predictor.decoding, votes.argmax(axis=1)
+    found = Detections(
+        geometry.scaled(shapes, [predictor.mpp] * 2),
+        np.array(decoding.outlined, object)[winners],
+        np.minimum(votes.sum(axis=1) / shapely.area(shapes), 1),
+    )
+    least = np.array([decoding.least_confidence.get(name, 0) for name in decoding.outlined])
+    return found[found.confidence >= least[winners]]
 
 
 def _plan(wanted: Geometry, side: int) -> list[_Tile]:

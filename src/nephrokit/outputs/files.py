@@ -3,11 +3,14 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from nephrokit import parallel
 from nephrokit.analyses.morphometry import Morphometry
 from nephrokit.annotations import Layers, Outline, geojson, histomicsui, xml
 from nephrokit.outputs.report import render_report
@@ -27,13 +30,18 @@ def annotation_files(layers: Layers, xml_formats: Collection[str]) -> dict[str, 
     return {name: write(layers) for name, write in writers.items()}
 
 
-def morphometry_files(slide: Slide, layers: Layers, result: Morphometry) -> dict[str, bytes]:
+def morphometry_files(
+    slide: Slide, layers: Layers, result: Morphometry, workers: int | None
+) -> dict[str, bytes]:
     summary = pd.DataFrame([{"slide": slide.name, **result.summary, "species": result.species}])
     tables = {"summary": summary, "objects": result.objects, "sections": result.sections}
-    return {f"{name}.csv": as_csv(table) for name, table in tables.items()} | {
-        "morphometry.xlsx": as_workbook(tables),
-        "report.html": render_report(slide, layers, result),
+    # The report is mostly decoding and drawing, which leave the GIL to the workbook.
+    writers = {
+        "report.html": partial(render_report, slide, layers, result),
+        "morphometry.xlsx": partial(as_workbook, tables),
+        **{f"{name}.csv": partial(as_csv, table) for name, table in tables.items()},
     }
+    return dict(zip(writers, parallel.in_order(call, writers.values(), workers), strict=True))
 
 
 def with_measures(layers: Layers, result: Morphometry) -> Layers:

@@ -6,13 +6,21 @@ import shapely
 
 from nephrokit import geometry
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import OBJECT_LAYERS
 from nephrokit.annotations.rings import rings_of
 from nephrokit.slides import Slide
 from nephrokit.window import Window
 
 _SUBPIXEL_BITS = 4
-_FINE_MPP = 2.5  # any coarser, and the lines around tubules would hide the tissue
+_FINE_MPP = 1.2  # any coarser, and full lines around tubules would hide the tissue
+# In drawing order. Region borders run along tubules, so they come after them.
+_LINE_PX = {
+    Layer.TUBULES: 2,
+    Layer.CORTEX: 4,
+    Layer.MEDULLA: 4,
+    Layer.ARTERIES: 3,
+    Layer.SCLEROTIC: 3,
+    Layer.GLOMERULI: 3,
+}
 
 
 def overlay(slide: Slide, layers: Layers, window: Window, mpp: float) -> np.ndarray:
@@ -20,17 +28,17 @@ def overlay(slide: Slide, layers: Layers, window: Window, mpp: float) -> np.ndar
     picture = slide.read(window, mpp).copy()
     scale = np.array(slide.pixel_size) / mpp
     view = shapely.box(*(np.array(window) / np.tile(scale, 2)))
-    for layer in (Layer.CORTEX, Layer.MEDULLA, *reversed(OBJECT_LAYERS)):
+    for layer, width in _LINE_PX.items():
         shapes = layers.shapes(layer)
-        shapes = geometry.scaled(shapes[shapely.STRtree(shapes).query(view)], scale)
-        lines = _lines(shapes, window)
-        if layer == Layer.TUBULES and mpp > _FINE_MPP:
-            faint = cv2.polylines(
-                picture.copy(), lines, True, layer.colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS
-            )
-            picture = cv2.addWeighted(picture, 0.6, faint, 0.4, 0)
-        else:
-            cv2.polylines(picture, lines, True, layer.colour, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+        lines = _lines(geometry.scaled(shapes[shapely.STRtree(shapes).query(view)], scale), window)
+        faint = layer == Layer.TUBULES and mpp > _FINE_MPP
+        drawn = picture.copy() if faint else picture
+        cv2.polylines(
+            drawn, lines, True, layer.colour, 1 if faint else width, cv2.LINE_AA, _SUBPIXEL_BITS
+        )
+        if faint:
+            opacity = max(0.35, _FINE_MPP / mpp)
+            picture = cv2.addWeighted(picture, 1 - opacity, drawn, opacity, 0)
     return picture
 
 

@@ -48,6 +48,15 @@ def fit(
             saved_at = time.monotonic()
         progress(f"Training, loss {recent_loss:.3f}", (step + 1) / recipe.steps)
     network.cpu().eval()
+    _undo_class_weights(network, recipe)
+
+
+@torch.no_grad()
+def _undo_class_weights(network: Network, recipe: Recipe) -> None:
+    """A weight helps a rare class to be learned, but multiplies its odds and so inflates its area."""
+    biases = network.head.bias.view(len(recipe.learns) + 1, -1)  # type: ignore[union-attr]
+    for bias, name in zip(biases, recipe.learns, strict=False):
+        bias -= math.log(recipe.class_weights.get(name, 1))
 
 
 def _schedule(done: float) -> float:

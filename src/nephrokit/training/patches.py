@@ -29,8 +29,8 @@ class _Place(NamedTuple):
 
 
 class Patches:
-    def __init__(self, samples: list[Sample], recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, samples: list[Sample], recipe: Recipe, earlier_steps: int = 0) -> None:
+        self._recipe, self._earlier_steps = recipe, earlier_steps
         sampling = recipe.sampling
         pools = [(self._around(samples, name), share) for name, share in sampling.around.items()]
         pools += [(self._within(samples, name), share) for name, share in sampling.within.items()]
@@ -46,7 +46,7 @@ class Patches:
 
     def batch(self, step: int) -> Batch:
         """The same for the same step, so that a resumed run continues the one that stopped."""
-        rng = np.random.default_rng([self._recipe.seed, step])
+        rng = np.random.default_rng([self._recipe.seed, self._earlier_steps + step])
         chosen = rng.choice(len(self._places), self._recipe.batch, p=self._chances)
         patches = [self._cut(self._places[index], rng) for index in chosen]
         return Batch(*map(np.stack, zip(*patches, strict=True)))

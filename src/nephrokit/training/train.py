@@ -37,13 +37,14 @@ def train(
     if (folder / CARD_FILE).exists():
         raise TrainingError(f"{folder} already holds a model. Choose another --out.")
     where = _device(device)
-    patches = Patches(load_samples(plan, Path(data), progress), plan)
     start = load_model(model) if model else None
+    earlier_steps = start.card.trained_steps if start else 0
+    patches = Patches(load_samples(plan, Path(data), progress), plan, earlier_steps)
     network = _starting_network(plan, start)
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = folder / "checkpoint.pt"
     fit(network, patches, plan, checkpoint, where, progress)
-    trained = save_model(network, plan, folder, start.card.trained_steps if start else 0)
+    trained = save_model(network, plan, folder, earlier_steps)
     checkpoint.unlink(missing_ok=True)
     return trained
 
