@@ -46,15 +46,17 @@ def _find(slide: Slide, area: Geometry, workers: int | None) -> Tissue:
     _refuse_fluorescence(slide, overview)
     glass = _glass_colour(overview)
     frame = shapely.box(0, 0, *slide.size_um)
-    pieces = detect(slide, _Stained(glass, overview), area, Tiling(workers=workers)).shapes
+    stained = _Stained(glass, overview)
+    pieces = detect(slide, stained, area, Tiling(workers=workers)).shapes
     solid = geometry.without_specks(
         shapely.union_all(pieces), SMALLEST_PIECE_UM2, LARGEST_LUMEN_UM2
     )
-    return Tissue(shapely.MultiPolygon(geometry.polygons_of(_trimmed(solid, frame) & area)), glass)
+    shape = _trimmed(solid, frame, stained.overhang_px * TISSUE_MPP) & area
+    return Tissue(shapely.MultiPolygon(geometry.polygons_of(shape)), glass)
 
 
-def _trimmed(shape: Geometry, frame: Geometry) -> Geometry:
-    """Round off the pixels' steps, and take off the half pixel that a partly stained one adds.
+def _trimmed(shape: Geometry, frame: Geometry, overhang_um: float) -> Geometry:
+    """Round off the pixels' steps, and take off what partly stained pixels add to the edge.
 
     Where the picture ends, the tissue goes on, and is left as it is.
     """
@@ -63,7 +65,9 @@ def _trimmed(shape: Geometry, frame: Geometry) -> Geometry:
     step = TISSUE_MPP
     inner = frame.buffer(-step / 2)
     beyond = (shape - inner).buffer(3 * step, quad_segs=2) - inner
-    rounded = (shape | beyond).buffer(step, quad_segs=1).buffer(-2.5 * step, quad_segs=1)
+    rounded = (
+        (shape | beyond).buffer(step, quad_segs=1).buffer(-2 * step - overhang_um, quad_segs=1)
+    )
     return rounded.simplify(step / 2).buffer(step, quad_segs=2).simplify(step / 8)
 
 
@@ -102,8 +106,10 @@ class _Stained:
         self._density = np.log(np.maximum(ratio, 1)).astype(np.float32)[None]
         self._least = LEAST_COLOUR
         stained, colour = self._stained(overview)
-        if stained.any():
-            self._least = max(LEAST_COLOUR, LEAST_OF_TYPICAL * float(np.median(colour[stained])))
+        typical = float(np.median(colour[stained])) if stained.any() else LEAST_COLOUR
+        self._least = max(LEAST_COLOUR, LEAST_OF_TYPICAL * typical)
+        # A pixel at the edge counts once least / typical of it is tissue; a half would be fair.
+        self.overhang_px = max(0, 0.5 - self._least / typical)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         stained, _ = self._stained(pixels)

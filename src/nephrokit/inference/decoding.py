@@ -24,8 +24,8 @@ class Numbered(NamedTuple):
 
 
 def reach_px(decoding: Decoding) -> int:
-    """How far an object may grow from its core: over the rim, and out into its corners."""
-    return math.ceil(2 * decoding.rim_px)
+    """How far an object may grow from its core: over the rim, and into its narrow ends."""
+    return math.ceil(4 * decoding.rim_px)
 
 
 def number_objects(

@@ -53,7 +53,7 @@ def fit(
 
 @torch.no_grad()
 def _undo_class_weights(network: Network, recipe: Recipe) -> None:
-    """A weight helps a rare class to be learned, but multiplies its odds and so inflates its area."""
+    """A weight helps a rare class to be learned, but multiplies its odds and inflates its area."""
     biases = network.head.bias.view(len(recipe.learns) + 1, -1)  # type: ignore[union-attr]
     for bias, name in zip(biases, recipe.learns, strict=False):
         bias -= math.log(recipe.class_weights.get(name, 1))
