@@ -55,6 +55,8 @@ def rounded(shapes: np.ndarray) -> np.ndarray:
 
 def smoothed(shapes: np.ndarray, tolerance: float) -> np.ndarray:
     """Pixel staircases as few-sided polygons. Equal shapes give equal results."""
+    if not tolerance:
+        return shapes
     canonical = shapely.normalize(shapes)
     simple = shapely.simplify(canonical, tolerance, preserve_topology=False)
     return np.where(shapely.is_empty(simple), canonical, simple)

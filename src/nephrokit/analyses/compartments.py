@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import shapely
 
-from nephrokit import geometry, parallel
+from nephrokit import geometry
 from nephrokit.analyses import envelopes, objects
 from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers, Outline
@@ -73,10 +72,9 @@ def segment(
     near_tissue = tissue.buffer(BEYOND_TISSUE_UM, quad_segs=2)
 
     def run(role: str) -> Detections:
-        model, report = by_role[role], partial(progress, f"Outlining {role}")
-        found = detect(slide, OnnxPredictor(model), near_tissue, Tiling(workers=workers), report)
-        smooth = partial(geometry.smoothed, tolerance=SMOOTHING_PX * model.card.mpp)
-        return replace(found, shapes=parallel.in_chunks(smooth, found.shapes, workers=workers))
+        tiling = Tiling(workers=workers, smoothing_px=SMOOTHING_PX)
+        report = partial(progress, f"Outlining {role}")
+        return detect(slide, OnnxPredictor(by_role[role]), near_tissue, tiling, report)
 
     areas, glomeruli, tubules = map(run, ROLES)
     found = objects.settle(

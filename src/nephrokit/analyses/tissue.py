@@ -68,7 +68,7 @@ def _trimmed(shape: Geometry, frame: Geometry, overhang_um: float) -> Geometry:
     rounded = (
         (shape | beyond).buffer(step, quad_segs=1).buffer(-2 * step - overhang_um, quad_segs=1)
     )
-    return rounded.simplify(step / 2).buffer(step, quad_segs=2).simplify(step / 8)
+    return rounded.simplify(step / 4).buffer(step, quad_segs=2).simplify(step / 8)
 
 
 def _refuse_fluorescence(slide: Slide, overview: np.ndarray) -> None:
@@ -113,7 +113,7 @@ class _Stained:
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         stained, _ = self._stained(pixels)
-        closed = cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, _disc(2))
+        closed = cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, _disc(3))  # over lumens
         return cv2.morphologyEx(closed, cv2.MORPH_OPEN, _disc(2))[None].astype(np.float32)
 
     def _stained(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

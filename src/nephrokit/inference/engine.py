@@ -46,11 +46,15 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class Tiling:
-    """`halo_px` is the context that a tile sees on each side. Networks need multiples of 32."""
+    """`halo_px` is the context that a tile sees on each side. Networks need multiples of 32.
+
+    Outlines may stray `smoothing_px` from the edges of their pixels; at 0 they are exact.
+    """
 
     tile_px: int = 768
     halo_px: int = 32
     workers: int | None = None
+    smoothing_px: float = 0
 
 
 @dataclass(frozen=True)
@@ -87,16 +91,18 @@ def detect(
     if not tiles:
         return Detections(geometry.as_array([]), np.array([], object), np.array([]))
     stitcher = Stitcher(len(predictor.decoding.groups))
-    work = partial(_find_pieces, slide, predictor, tiling.halo_px)
+    work = partial(_find_pieces, slide, predictor, tiling)
     for done, pieces in enumerate(parallel.in_order(work, tiles, tiling.workers), 1):
         stitcher.add(pieces)
         progress(done / len(tiles))
-    shapes, votes = stitcher.objects()
-    decoding, winners = predictor.decoding, votes.argmax(axis=1)
+    shapes, votes, exact = stitcher.objects()
+    shapes[exact] = geometry.smoothed(shapes[exact], tiling.smoothing_px)
+    chances = votes[:, :-1] / votes[:, -1:]
+    decoding, winners = predictor.decoding, chances.argmax(axis=1)
     found = Detections(
         geometry.scaled(shapes, [predictor.mpp] * 2),
         np.array(decoding.outlined, object)[winners],
-        np.minimum(votes.sum(axis=1) / shapely.area(shapes), 1),
+        np.minimum(chances.sum(axis=1), 1),
     )
     least = np.array([decoding.least_confidence.get(name, 0) for name in decoding.outlined])
     return found[found.confidence >= least[winners]]
@@ -118,10 +124,10 @@ def _plan(wanted: Geometry, side: int) -> list[_Tile]:
     return tiles
 
 
-def _find_pieces(slide: Picture, predictor: Predictor, halo_px: int, tile: _Tile) -> Pieces:
+def _find_pieces(slide: Picture, predictor: Predictor, tiling: Tiling, tile: _Tile) -> Pieces:
     decoding, extent = predictor.decoding, slide.extent(predictor.mpp)
     margin = reach_px(decoding) + 1
-    seen = tile.owned.grown(max(halo_px, margin))
+    seen = tile.owned.grown(max(tiling.halo_px, margin))
     decoded, owned = tile.owned.grown(margin) & extent, tile.owned & extent
     probabilities = predictor(slide.read(seen, predictor.mpp))
     size = seen.width, seen.height
@@ -133,9 +139,13 @@ def _find_pieces(slide: Picture, predictor: Predictor, halo_px: int, tile: _Tile
         channel = cv2.resize(probabilities[decoding.classes.index(name)], size)[owned.within(seen)]
         return np.bincount(objects.ravel(), channel.ravel())[numbers]
 
-    tally = np.column_stack([votes(name) for name in decoding.outlined])
+    tally = np.column_stack([*map(votes, decoding.outlined), shapely.area(shapes)])
+    # Only a piece near a seam can have more to come. The rest are made small at once.
+    inner, bounds = tile.cell.grown(-margin), shapely.bounds(shapes)
+    exact = (bounds[:, :2] < inner[:2]).any(axis=1) | (bounds[:, 2:] > inner[2:]).any(axis=1)
+    shapes[~exact] = geometry.smoothed(geometry.largest_parts(shapes[~exact]), tiling.smoothing_px)
     strips = _strips(numbered.cores, decoded, tile.cell, margin)
-    return Pieces(numbers, shapes, tally, strips)
+    return Pieces(numbers, shapes, tally, exact, strips)
 
 
 def _strips(cores: np.ndarray, decoded: Window, cell: Window, margin: int) -> dict[Edge, Strip]:

@@ -24,11 +24,16 @@ class Strip(NamedTuple):
 
 @dataclass(frozen=True)
 class Pieces:
-    """What one tile found. `votes` has a row for each shape: its probabilities summed by class."""
+    """What one tile found.
+
+    `votes` has a row for each shape: its probabilities summed by class, then its pixels.
+    The `exact` shapes still follow the edges of their pixels, so that they can be joined.
+    """
 
     numbers: np.ndarray
     shapes: np.ndarray
     votes: np.ndarray
+    exact: np.ndarray
     strips: dict[Edge, Strip]
 
 
@@ -37,20 +42,21 @@ class Stitcher:
         self._groups = groups
         self._parent: dict[int, int] = {}
         self._waiting: dict[Edge, tuple[Strip, int]] = {}
-        self._pieces: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._pieces: list[tuple[np.ndarray, ...]] = []
 
     def add(self, pieces: Pieces) -> None:
         offset = len(self._pieces) << 32  # makes the tile's numbers unique on the slide
-        self._pieces.append((pieces.numbers + offset, pieces.shapes, pieces.votes))
+        self._pieces.append((pieces.numbers + offset, pieces.shapes, pieces.votes, pieces.exact))
         for edge, strip in pieces.strips.items():
             if edge in self._waiting:
                 self._link(strip, offset, *self._waiting.pop(edge))
             else:
                 self._waiting[edge] = strip, offset
 
-    def objects(self) -> tuple[np.ndarray, np.ndarray]:
-        """The shape and the votes of each whole object."""
-        numbers, shapes, votes = map(np.concatenate, zip(*self._pieces, strict=True))
+    def objects(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The shape and the votes of each whole object, and whether it is still exact."""
+        numbers, shapes, votes, exact = map(np.concatenate, zip(*self._pieces, strict=True))
+        self._pieces.clear()
         members = defaultdict(list)
         for index, number in enumerate(numbers.tolist()):
             members[self._root(number)].append(index)
@@ -59,7 +65,7 @@ class Stitcher:
                 shapes[first] = shapely.union_all(shapes[[first, *rest]])
                 votes[first] += votes[rest].sum(axis=0)
         firsts = [indices[0] for indices in members.values()]
-        return geometry.largest_parts(shapes[firsts]), votes[firsts]
+        return geometry.largest_parts(shapes[firsts]), votes[firsts], exact[firsts]
 
     def _link(self, strip: Strip, offset: int, other: Strip, other_offset: int) -> None:
         shared = strip.window & other.window
