@@ -1,6 +1,8 @@
 """Runs a job on each of many slides. One bad slide fails by name, and the rest finish."""
 
+import gc
 import os
+import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any
 
 from nephrokit.analyses.compartments import choose_models
 from nephrokit.errors import NephrokitError, SettingError, one_line
+from nephrokit.inference.card import Model
 from nephrokit.job import Job, Result, Verb
 from nephrokit.progress import Progress, silent
 from nephrokit.settings import Settings
@@ -69,14 +72,18 @@ def run_batch(
         path = each if isinstance(each, Path) else each.path
         title = f"{path.name} ({number} of {len(slides)})" if len(slides) > 1 else path.name
         try:
-            slide = (
-                open_slide(each, settings.mpp, settings.override_mpp)
-                if isinstance(each, Path)
-                else each
-            )
-            yield Job(slide, out, settings, models).run(verb, _titled(progress, title))
+            yield _job(each, out, settings, models).run(verb, _titled(progress, title))
         except Exception as error:  # whatever the cause, the other slides are still wanted
+            traceback.clear_frames(error.__traceback__)  # they hold the slide's pixels
             yield Failure(path, error)
+        if number < len(slides):
+            gc.collect()  # large-image's sources form cycles, which keep their files and caches
+
+
+def _job(slide: Slide | Path, out: Path, settings: Settings, models: list[Model]) -> Job:
+    if isinstance(slide, Path):
+        slide = open_slide(slide, settings.mpp, settings.override_mpp)
+    return Job(slide, out, settings, models)
 
 
 def _titled(progress: Progress, title: str) -> Progress:
