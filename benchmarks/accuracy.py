@@ -21,11 +21,11 @@ import shapely
 from PIL import Image
 
 from nephrokit import Layer, read_annotations
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS
 from nephrokit.species import SPECIES
 from nephrokit.window import Window
 
 DATA = Path(os.environ["NEPHROKIT_DATA"])
-GLOMERULI = (Layer.GLOMERULI, Layer.SCLEROTIC)
 UNKNOWN = 255
 
 
@@ -37,10 +37,10 @@ class Check(NamedTuple):
 
 
 CHECKS = {
-    "regions: all glomeruli": Check("regions", "viable", (1, 2), GLOMERULI),
+    "regions: all glomeruli": Check("regions", "viable", (1, 2), GLOMERULAR_LAYERS),
     "regions: viable glomeruli": Check("regions", "viable", (1,), (Layer.GLOMERULI,)),
     "regions: sclerotic glomeruli": Check("regions", "sclerotic", (2,), (Layer.SCLEROTIC,)),
-    "neptune: all glomeruli": Check("neptune", "glomerulus", (3,), GLOMERULI),
+    "neptune: all glomeruli": Check("neptune", "glomerulus", (3,), GLOMERULAR_LAYERS),
     "aachen: tubules": Check("aachen", "tubule", (5,), (Layer.TUBULES,)),
     "neptune: arteries": Check("neptune", "artery", (8, 9), (Layer.ARTERIES,)),
 }

@@ -88,6 +88,12 @@ def holds(area: Geometry, shapes: np.ndarray) -> np.ndarray:
     return shapely.covers(area, shapes)
 
 
+def near(area: Geometry, shapes: np.ndarray, distance: float) -> np.ndarray:
+    """Which of many shapes lie within a distance of one large area."""
+    shapely.prepare(area)
+    return shapely.dwithin(area, shapes, distance)
+
+
 def uncovered(shapes: np.ndarray, index: np.ndarray, covers: np.ndarray) -> np.ndarray:
     """The shapes less their covers, where `covers[n]` lies on `shapes[index[n]]`."""
     shapes = shapes.copy()

@@ -44,9 +44,8 @@ def in_order(
 
 
 def in_chunks(
-    work: Callable[..., np.ndarray], *arrays: np.ndarray, workers: int | None
+    work: Callable[[np.ndarray], np.ndarray], array: np.ndarray, workers: int | None
 ) -> np.ndarray:
-    """Apply a vectorised function to arrays of equal length, on threads."""
-    starts = range(0, max(1, len(arrays[0])), CHUNK)
-    parts = in_order(lambda at: work(*(a[at : at + CHUNK] for a in arrays)), starts, workers)
-    return np.concatenate(list(parts))
+    """Apply a vectorised function to an array, on threads."""
+    chunks = np.split(array, range(CHUNK, len(array), CHUNK))
+    return np.concatenate(list(in_order(work, chunks, workers)))

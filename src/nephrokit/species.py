@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nephrokit.annotations.layers import Layer
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS, Layer
 from nephrokit.errors import SettingError
 
 
@@ -14,7 +14,7 @@ class Species:
     median_glomerulus_um2: tuple[float, float]  # wide, to catch a wrong species or pixel size
 
     def least_area_um2(self, layer: Layer) -> float:
-        is_glomerulus = layer in (Layer.GLOMERULI, Layer.SCLEROTIC)
+        is_glomerulus = layer in GLOMERULAR_LAYERS
         return self.least_glomerulus_um2 if is_glomerulus else self.least_tubule_or_vessel_um2
 
 

@@ -7,6 +7,7 @@ from shapely import Geometry
 from nephrokit import geometry
 from nephrokit.analyses.objects import Objects
 from nephrokit.annotations import Layer
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS
 from nephrokit.inference.engine import Detections
 
 SMALLEST_MEDULLA_UM2 = 150_000
@@ -27,7 +28,7 @@ def draw(
     An object belongs where its centre is, and an envelope bends to hold its objects whole. Areas
     and counts then describe the same tissue, however small the region.
     """
-    glomeruli = np.concatenate([found[Layer.GLOMERULI].shapes, found[Layer.SCLEROTIC].shapes])
+    glomeruli = np.concatenate([found[layer].shapes for layer in GLOMERULAR_LAYERS])
     cortex, medulla, outside = _divide(tissue, areas, glomeruli, found[Layer.TUBULES].shapes)
     kept: Objects = {}
     left_out = []
@@ -75,9 +76,8 @@ def _divide(
 def _territory(glomeruli: np.ndarray, cortex: Geometry) -> Geometry:
     """Glomeruli prove cortex, whatever it looks like, unless one lies alone and far from any."""
     first, _ = shapely.STRtree(glomeruli).query(glomeruli, "dwithin", NEIGHBOUR_UM)
-    shapely.prepare(cortex)
     accompanied = np.bincount(first, minlength=len(glomeruli)) > 1
-    proof = accompanied | shapely.dwithin(cortex, glomeruli, NEIGHBOUR_UM)
+    proof = accompanied | geometry.near(cortex, glomeruli, NEIGHBOUR_UM)
     reach = shapely.union_all(shapely.buffer(glomeruli[proof], NEIGHBOUR_UM, quad_segs=4))
     return reach.buffer(TERRITORY_UM - NEIGHBOUR_UM, quad_segs=4)
 
@@ -94,8 +94,7 @@ def _opened(area: Geometry) -> Geometry:
 
 
 def _touching(area: Geometry, shapes: np.ndarray) -> np.ndarray:
-    shapely.prepare(area)
-    return np.asarray(shapely.dwithin(area, shapes, 0.01))
+    return geometry.near(area, shapes, 0.01)
 
 
 def _around(area: Geometry, own: np.ndarray, others: np.ndarray) -> Geometry:

@@ -51,14 +51,12 @@ def _disjoint(cortex: Geometry, medulla: Geometry) -> tuple[Geometry, Geometry]:
 def _abutting(loose: np.ndarray, regions: Geometry) -> int:
     """How many objects lie between pieces of the regions, as only fragments would have it."""
     among = loose[geometry.holds(regions.convex_hull, geometry.centres(loose))]
-    shapely.prepare(regions)
-    return int(shapely.dwithin(regions, among, ABUTTING_UM).sum())
+    return int(geometry.near(regions, among, ABUTTING_UM).sum())
 
 
 def _nearer(objects: np.ndarray, medulla: Geometry, cortex: Geometry) -> np.ndarray:
     """Which objects have medulla near them, and more of it than of cortex."""
-    shapely.prepare(medulla)
-    near = shapely.dwithin(medulla, objects, EVIDENCE_UM)
+    near = geometry.near(medulla, objects, EVIDENCE_UM)
     around = shapely.buffer(objects[near], EVIDENCE_UM, quad_segs=2)
     near[near] = geometry.areas_within(around, medulla) > geometry.areas_within(around, cortex)
     return near

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nephrokit.analyses.regions import CORTEX, MEDULLA
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import OBJECT_LAYERS
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS, OBJECT_LAYERS
 
 Number = float | None
 Covered = Mapping[tuple[str, Layer], float]  # the um2 of a region that a layer's objects cover
@@ -24,7 +24,6 @@ _SHARES = {
     "tubular": Layer.TUBULES,
     "arterial": Layer.ARTERIES,
 }
-_GLOMERULAR = (Layer.GLOMERULI, Layer.SCLEROTIC)
 _ADJECTIVES = {CORTEX: "cortical", MEDULLA: "medullary"}
 
 
@@ -69,11 +68,13 @@ def wilson_interval(hits: float, total: float, z: float = 1.959964) -> tuple[flo
 
 
 def _countable(objects: pd.DataFrame) -> pd.DataFrame:
-    return objects[~(objects["layer"].isin(_GLOMERULAR) & (objects["region"] == MEDULLA))]
+    return objects[~(objects["layer"].isin(GLOMERULAR_LAYERS) & (objects["region"] == MEDULLA))]
 
 
 def _possible(region: str, named: Mapping[str, Layer]) -> dict[str, Layer]:
-    return {n: layer for n, layer in named.items() if region == CORTEX or layer not in _GLOMERULAR}
+    return {
+        n: layer for n, layer in named.items() if region == CORTEX or layer not in GLOMERULAR_LAYERS
+    }
 
 
 def _shares(region: str, area: Number, covered: Covered, layers: Layers) -> dict[str, Number]:

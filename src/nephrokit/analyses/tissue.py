@@ -42,7 +42,7 @@ def find_tissue(slide: Slide, within: Geometry | None = None, workers: int | Non
 
 
 def _find(slide: Slide, area: Geometry, workers: int | None) -> Tissue:
-    overview, _ = slide.thumbnail(1024)
+    overview = slide.thumbnail(1024)
     _refuse_fluorescence(slide, overview)
     glass = _glass_colour(overview)
     frame = shapely.box(0, 0, *slide.size_um)

@@ -41,8 +41,9 @@ _STYLES = {
     Layer.TUBULES: ("Tubules", (0, 128, 255)),
     Layer.ARTERIES: ("Arteries and arterioles", (0, 0, 255)),
 }
+GLOMERULAR_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC)
 # Where objects overlap, the area goes to the layer that comes first here.
-OBJECT_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC, Layer.ARTERIES, Layer.TUBULES)
+OBJECT_LAYERS = (*GLOMERULAR_LAYERS, Layer.ARTERIES, Layer.TUBULES)
 
 _SPELLINGS = {
     Layer.CORTEX: r"(renal|kidney)?cortex|corticalinterstitium",

@@ -18,10 +18,6 @@ class PixelSize(NamedTuple):
     y_um: float
 
     @property
-    def area_um2(self) -> float:
-        return self.x_um * self.y_um
-
-    @property
     def is_plausible(self) -> bool:
         return all(FINEST_MPP <= side <= COARSEST_MPP for side in self)
 

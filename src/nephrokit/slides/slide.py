@@ -83,10 +83,10 @@ class Slide:
         """The whole slide on a grid of `mpp` microns a pixel."""
         return Window(0, 0, *(max(1, round(side / mpp)) for side in self.size_um))
 
-    def thumbnail(self, longest_side_px: int) -> tuple[np.ndarray, float]:
-        """The whole slide, never enlarged, and the picture's microns per pixel."""
+    def thumbnail(self, longest_side_px: int) -> np.ndarray:
+        """The whole slide, never enlarged."""
         mpp = max(max(self.size_um) / longest_side_px, min(self.pixel_size))
-        return self.read(self.extent(mpp), mpp), mpp
+        return self.read(self.extent(mpp), mpp)
 
     def read(self, window: Window, mpp: float) -> np.ndarray:
         """RGB bytes of a window on a grid of `mpp` microns a pixel.
