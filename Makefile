@@ -5,13 +5,16 @@ DATA = "$(NEPHROKIT_DATA)"
 # The version that the shipped models were trained with.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint benchmark models
+.PHONY: demo test test-dsa lint benchmark benchmark-dsa models
 
 demo: .venv/.installed
 	$(BIN)/nephrokit demo
 
 test: .venv/.dev-installed
 	$(BIN)/pytest
+
+test-dsa: .venv/.dev-installed build/dsa/.installed
+	$(BIN)/pytest tests/dsa -n 2
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check
@@ -21,6 +24,9 @@ lint: .venv/.dev-installed
 benchmark: .venv/.installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/accuracy.py
+
+benchmark-dsa: .venv/.dev-installed build/dsa/.installed
+	PYTHONPATH=tests/dsa $(BIN)/python benchmarks/archive.py
 
 models: .venv/.dev-installed
 	$(TRAIN) regions $(DATA) --out build/models/regions
@@ -36,4 +42,8 @@ models: .venv/.dev-installed
 
 .venv/.dev-installed: .venv/.installed
 	$(BIN)/pip install --quiet --editable ".[train,dev]" "$(TORCH)"
+	touch $@
+
+build/dsa/.installed: tests/dsa/install.sh $(wildcard tests/dsa/requirements-*.txt)
+	tests/dsa/install.sh $(@D)
 	touch $@

@@ -71,7 +71,7 @@ def test_one_bad_slide_fails_by_name_and_the_rest_finish(cli, biopsy, tmp_path, 
         ("--region", "5000,5000,10,10", "none of the slide"),
         ("--mpp", "0.5", "--override-mpp"),
         ("--model", "nowhere", "not a model"),
-        ("--device", "cuda", "CPU"),
+        ("--device", "cuda", "cuda cannot be used"),
         ("--workers", "0", "at least 1"),
     ],
 )

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from making import flat, write_tiff
+from making import flat, write_mirax, write_tiff
 from PIL import Image
 
 from nephrokit import open_slide
@@ -151,6 +151,12 @@ def test_a_lone_mirax_file_is_not_taken_for_its_thumbnail(tmp_path, cortex):
     Image.fromarray(cortex).save(tmp_path / "a.mrxs", "JPEG")
     with pytest.raises(SlideError, match=r"Slidedat\.ini"):
         open_slide(tmp_path / "a.mrxs", 1)
+
+
+def test_a_mirax_slide_is_read_from_its_folder(tmp_path, section):
+    pixels = section[:512, 1024:1536]
+    slide = open_slide(write_mirax(tmp_path / "a.mrxs", pixels, mpp=1))
+    assert (slide.read(slide.extent(1), 1) == pixels).all()
 
 
 def test_any_file_of_a_dicom_series_opens_it_whole_and_once(tmp_path, data):

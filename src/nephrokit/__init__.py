@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nephrokit.analyses.compartments import segment
     from nephrokit.analyses.morphometry import Morphometry, measure
     from nephrokit.annotations import Layer, Layers, Outline, read_annotations
+    from nephrokit.archive.client import Archive
     from nephrokit.batch import BatchError, analyze
     from nephrokit.errors import NephrokitError
     from nephrokit.inference.card import load_model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Archive",
     "BatchError",
     "Layer",
     "Layers",
@@ -41,6 +43,7 @@ _HOMES = {
     "analyses.compartments": ("segment",),
     "analyses.morphometry": ("Morphometry", "measure"),
     "annotations": ("Layer", "Layers", "Outline", "read_annotations"),
+    "archive.client": ("Archive",),
     "batch": ("BatchError", "analyze"),
     "errors": ("NephrokitError",),
     "inference.card": ("load_model",),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nephrokit.analyses.compartments import choose_models
-from nephrokit.errors import NephrokitError, SettingError, one_line
+from nephrokit.errors import NephrokitError, SettingError, explained
 from nephrokit.inference.card import Model
 from nephrokit.job import Job, Result, Verb
 from nephrokit.progress import Progress, silent
@@ -25,9 +25,7 @@ class Failure:
     error: Exception
 
     def __str__(self) -> str:
-        cause = one_line(self.error)
-        if not isinstance(self.error, NephrokitError | OSError):
-            cause = f"unexpected {type(self.error).__name__}: {cause}"
+        cause = explained(self.error)
         return cause if str(self.slide) in cause else f"{self.slide}: {cause}"
 
 

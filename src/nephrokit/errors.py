@@ -29,6 +29,20 @@ class SettingError(NephrokitError):
     """An option has a value that cannot be used."""
 
 
+class ArchiveError(NephrokitError):
+    """A Digital Slide Archive cannot be reached, or refuses a request with this HTTP `status`."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def explained(error: Exception) -> str:
+    """Any error as one line for a user, who is told if it is no fault of the input."""
+    expected = isinstance(error, NephrokitError | OSError)
+    return one_line(error) if expected else f"unexpected {type(error).__name__}: {one_line(error)}"
+
+
 def one_line(error: Exception) -> str:
     """The cause of a library's error, short enough to end a message of ours."""
     from pydantic import ValidationError  # slow to import, and `--help` has no use for it

@@ -1,25 +1,17 @@
 """One slide's way from a file to a result folder, doing only what is not yet done."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import nephrokit
-from nephrokit import parallel
-from nephrokit.analyses.compartments import segment
-from nephrokit.analyses.morphometry import Morphometry, measure
 from nephrokit.annotations import Layers, read_annotations
-from nephrokit.annotations.layers import make_id
 from nephrokit.errors import AnnotationError
 from nephrokit.inference.card import Model
 from nephrokit.outputs import files
-from nephrokit.outputs.folder import ResultFolder, checksum
+from nephrokit.outputs.folder import ResultFolder
 from nephrokit.outputs.record import OutlineSource, Record, SlideRecord
 from nephrokit.progress import Progress
-from nephrokit.region import parse_region
+from nephrokit.run import Run
 from nephrokit.settings import Settings
 from nephrokit.slides import Slide
 
@@ -38,39 +30,23 @@ class Result:
 
 class Job:
     def __init__(self, slide: Slide, out: Path, settings: Settings, models: list[Model]) -> None:
-        self._slide, self._settings, self._models = slide, settings, models
-        self._region = parse_region(settings.region, slide.width_px, slide.height_px)
+        self._slide, self._settings = slide, settings
+        self._run = Run(slide, settings, models)
         self._folder = ResultFolder.for_slide(out, SlideRecord.of(slide))
-        self._timings: dict[str, float] = {}
 
     def run(self, verb: Verb, progress: Progress) -> Result:
         earlier = self._folder.record if self._can_reuse(verb) else None
         if earlier and self._is_done(verb, earlier):
             return self._result(earlier, skipped=True)
-        with self._timed("outlines"):
+        with self._run.timed("outlines"):
             layers, source = self._outlines(earlier, progress)
-        result, contents = None, {}
-        if verb != "segment":
-            with self._timed("measure"):
-                result = measure(
-                    self._slide,
-                    layers,
-                    species=self._settings.species,
-                    region=self._region,
-                    workers=self._settings.workers,
-                    progress=progress,
-                )
-        progress("Writing", 0)
-        with self._timed("write"):
-            if result:
-                layers = files.with_measures(layers, result)
-                contents = files.morphometry_files(
-                    self._slide, layers, result, self._settings.workers
-                )
-            contents |= files.annotation_files(layers, self._xml_formats())
-        record = self._record(layers, source, result, earlier)
-        precious = [] if earlier else self._displaced_corrections(contents)
-        return self._result(self._folder.publish(contents, record, precious), skipped=False)
+        made = self._run.finish(
+            layers, source, measuring=verb != "segment", xml=self._xml_formats(), progress=progress
+        )
+        if earlier:
+            made.record.segmentation_key = earlier.segmentation_key
+        precious = [] if earlier else self._displaced_corrections(made.files)
+        return self._result(self._folder.publish(made.files, made.record, precious), skipped=False)
 
     def _result(self, record: Record, skipped: bool) -> Result:
         summary = files.read_summary(self._folder.path) if record.measurement_key else {}
@@ -104,11 +80,11 @@ class Job:
             return stored.slide.fingerprint == self._slide.fingerprint
         if verb == "segment" and stored.outlines == "supplied":
             return False
-        return stored.segmentation_key == self._segmentation_key()
+        return stored.segmentation_key == self._run.segmentation_key
 
     def _is_done(self, verb: Verb, earlier: Record) -> bool:
         wanted = {*earlier.files, *(files.XML_FILES[name][0] for name in self._settings.xml)}
-        measured = verb == "segment" or earlier.measurement_key == self._measurement_key()
+        measured = verb == "segment" or earlier.measurement_key == self._run.measurement_key
         return measured and all(map(self._folder.is_intact, wanted))
 
     def _stored_outlines(self) -> list[str]:
@@ -122,15 +98,7 @@ class Job:
             return read_annotations(*settings.annotations, names=settings.layer_names), "supplied"
         if earlier:
             return self._reread(earlier)
-        layers = segment(
-            self._slide,
-            species=settings.species,
-            region=self._region,
-            models=self._models,
-            workers=settings.workers,
-            progress=progress,
-        )
-        return layers, "models"
+        return self._run.segment(self._run.region, progress), "models"
 
     def _reread(self, earlier: Record) -> tuple[Layers, OutlineSource]:
         name, *others = self._stored_outlines()
@@ -145,50 +113,3 @@ class Job:
             note = f"These are the {source} outlines. `analyze --force` segments the slide afresh."
             layers = replace(layers, warnings=(*layers.warnings, note))
         return layers, source
-
-    def _measurement_key(self) -> str:
-        region = self._region and self._region.wkt
-        return make_id(
-            nephrokit.__version__, self._slide.pixel_size, self._settings.species, region
-        )
-
-    def _segmentation_key(self) -> str:
-        models = [
-            (model.card.sha256, model.card.mpp, model.card.decoding) for model in self._models
-        ]
-        return make_id(self._measurement_key(), self._slide.fingerprint, models)
-
-    def _record(
-        self,
-        layers: Layers,
-        source: OutlineSource,
-        result: Morphometry | None,
-        earlier: Record | None,
-    ) -> Record:
-        settings = self._settings
-        return Record(
-            nephrokit_version=nephrokit.__version__,
-            slide=SlideRecord.of(self._slide),
-            pixel_size_um=self._slide.pixel_size,
-            settings={
-                "species": settings.species,
-                "mpp": settings.mpp,
-                "region": self._region and self._region.wkt,
-                "annotations": {str(file): checksum(Path(file)) for file in settings.annotations},
-                "layer_names": dict(settings.layer_names),
-                "workers": settings.workers or parallel.usable_cores(),
-            },
-            device="cpu",
-            models=layers.origin.drawn_by,
-            outlines=source,
-            segmentation_key=earlier.segmentation_key if earlier else self._segmentation_key(),
-            measurement_key=self._measurement_key() if result else None,
-            timings_s=self._timings,
-            warnings=list((result or layers).warnings),
-        )
-
-    @contextmanager
-    def _timed(self, step: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._timings[step] = round(time.perf_counter() - start, 3)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from nephrokit.analyses.compartments import ModelChoice
 from nephrokit.errors import SettingError
+from nephrokit.inference.devices import choose_device
 from nephrokit.outputs.files import XML_FILES
 from nephrokit.region import Region
 from nephrokit.species import species_named
@@ -32,9 +33,16 @@ class Settings:
         for name in ("models", "annotations", "xml"):  # one given where several may be
             if isinstance(value := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, (value,))
-        if self.device not in ("auto", "cpu"):
-            raise SettingError(f"Analyses run on the CPU, not on {self.device}. Use --device auto.")
+        object.__setattr__(self, "device", choose_device(str(self.device)))
         if self.workers is not None and self.workers < 1:
             raise SettingError("--workers must be at least 1.")
         if not set(self.xml) <= set(XML_FILES):
             raise SettingError(f"--xml takes {' or '.join(XML_FILES)}.")
+
+
+def layer_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise SettingError(
+            f'--layer takes YOURS=OURS, as in "Layer 1=tubules", not "{malformed[0]}".'
+        )
+    return dict(pair.rsplit("=", 1) for pair in pairs)

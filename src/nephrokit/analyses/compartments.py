@@ -14,8 +14,8 @@ from nephrokit.annotations import Layer, Layers, Outline
 from nephrokit.annotations.layers import DrawnBy, Origin, make_id
 from nephrokit.errors import ModelError
 from nephrokit.inference.card import Model, load_model
+from nephrokit.inference.devices import predictor_on
 from nephrokit.inference.engine import Detections, Tiling, detect
-from nephrokit.inference.runtime import OnnxPredictor
 from nephrokit.progress import Progress, silent
 from nephrokit.region import Region, parse_region
 from nephrokit.slides import Slide
@@ -54,6 +54,7 @@ def segment(
     species: str = "human",
     region: Region = None,
     models: ModelChoice = (),
+    device: str = "auto",
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Layers:
@@ -74,7 +75,7 @@ def segment(
     def run(role: str) -> Detections:
         tiling = Tiling(workers=workers, smoothing_px=SMOOTHING_PX)
         report = partial(progress, f"Outlining {role}")
-        return detect(slide, OnnxPredictor(by_role[role]), near_tissue, tiling, report)
+        return detect(slide, predictor_on(device, by_role[role]), near_tissue, tiling, report)
 
     areas, glomeruli, tubules = map(run, ROLES)
     found = objects.settle(

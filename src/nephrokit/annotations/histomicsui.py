@@ -85,7 +85,7 @@ def _document(layers: Layers, layer: Layer) -> dict[str, Any]:
         "closed": True,
         "lineColor": f"rgb({rgb})",
         "fillColor": f"rgba({rgb}, 0.4)",
-        "lineWidth": 2,
+        "lineWidth": 1 if layer == Layer.TUBULES else 2,  # or from afar they hide the tissue
     }
     elements = []
     all_rings = rings.rings_of(layers.shapes(layer), with_z=True)

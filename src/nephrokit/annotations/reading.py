@@ -37,20 +37,35 @@ def read_annotations(
     *files: str | os.PathLike[str], names: Mapping[str, str] | None = None
 ) -> Layers:
     """Read HistomicsUI JSON and GeoJSON files. `names` maps a lab's own layer names to ours."""
-    own_names = {plain_name(name): _target(layer) for name, layer in (names or {}).items()}
     found = Found()
     for file in dict.fromkeys(Path(file).resolve() for file in files):
         _parse_file(file, found)
+    return _layers(found, names or {}, ", ".join(map(str, files)))
+
+
+def read_documents(documents: Iterable[dict[str, Any]], names: Mapping[str, str]) -> Layers:
+    """Read annotation documents that an archive has already checked against its schema."""
+    found = Found()
+    for document in documents:
+        histomicsui.parse(document, found)
+    return _layers(found, names, "the slide's annotations")
+
+
+def layer_for(name: str, names: Mapping[str, str]) -> Layer | None:
+    own_names = {plain_name(own): _target(layer) for own, layer in names.items()}
+    return own_names.get(plain_name(name)) or layer_named(name)
+
+
+def _layers(found: Found, names: Mapping[str, str], given: str) -> Layers:
     outlines: dict[Layer, list[Outline]] = {}
     left_out, marks = [], 0
     for name, named in found.named.items():
-        if layer := own_names.get(plain_name(name)) or layer_named(name):
+        if layer := layer_for(name, names):
             outlines.setdefault(layer, []).extend(named)
             marks += found.marks.get(name, 0)
         else:
             left_out.append(f'"{name}"' if name else "(no name)")
     if not outlines:
-        given = ", ".join(map(str, files))
         raise AnnotationError(
             f"No kidney layer is in {given}; found {', '.join(left_out) or 'none'}. "
             'Map your names to ours, as in --layer "Layer 1=tubules".'

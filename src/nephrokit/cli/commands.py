@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import nephrokit
-from nephrokit.cli import options, terminal
+from nephrokit.cli import dsa, options, terminal
 from nephrokit.errors import NephrokitError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(dsa.app, name="dsa")
 
 
 def main() -> None:
@@ -137,13 +138,25 @@ def demo(out: options.Out = Path("nephrokit-demo")) -> None:
         print(f"{name:30}{value:8.4g}{result.summary[name] or 0:8.4g}")
 
 
+@app.command()
+def doctor() -> None:
+    """Check the install, and the archive at GIRDER_API_URL if that is set."""
+    from nephrokit.doctor import examine
+
+    healthy = True
+    for subject, ok, detail in examine():
+        print(f"{'ok' if ok else 'FAILED':8}{subject}: {detail}", flush=True)
+        healthy &= ok
+    raise typer.Exit(0 if healthy else 1)
+
+
 def _run(
     verb: Literal["analyze", "segment", "measure"], slides: list[Path], out: Path, **given: Any
 ) -> None:
     from nephrokit.batch import Failure, run_batch
-    from nephrokit.settings import Settings
+    from nephrokit.settings import Settings, layer_mapping
 
-    given["layer_names"] = options.layer_mapping(given.get("layer_names"))
+    given["layer_names"] = layer_mapping(given.get("layer_names") or [])
     if given.get("annotations"):  # in `--annotations a.json b.json`, b.json arrives as a slide
         more = [path for path in slides if path.suffix.lower() in (".json", ".geojson")]
         given["annotations"] += more

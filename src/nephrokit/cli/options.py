@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from nephrokit.errors import SettingError
-
 
 class DeviceName(StrEnum):
     AUTO = "auto"
@@ -60,11 +58,3 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Segment afresh, whatever DIR holds.", rich_help_panel=_ADVANCED),
 ]
-
-
-def layer_mapping(pairs: list[str] | None) -> dict[str, str]:
-    if malformed := [pair for pair in pairs or [] if "=" not in pair]:
-        raise SettingError(
-            f'--layer takes YOURS=OURS, as in "Layer 1=tubules", not "{malformed[0]}".'
-        )
-    return dict(pair.rsplit("=", 1) for pair in pairs or [])

@@ -66,6 +66,10 @@ _TUBES = {"tubules": ("tubular", "tubules"), "arteries": ("arterial", "arteries 
 
 COLUMNS = {
     "slide": Column("Slide", "The slide's file name"),
+    "path": Column("Path", "`dsa collect`: the slide's place under the folder that was named"),
+    "item_id": Column("Item", "`dsa collect`: the slide's id in the archive"),
+    "status": Column("Status", "`dsa collect`: done, or why the slide has no numbers"),
+    "notes": Column("Notes", "`dsa collect`: the notes of the slide's report"),
     "species": Column("Species", "The species whose size limits were used"),
     "tissue_area_mm2": Column("Tissue, mm²", "All tissue, with fat and capsule"),
     "cortex_area_mm2": Column("Cortex, mm²", "The cortex, with the objects in it"),

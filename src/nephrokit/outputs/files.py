@@ -22,7 +22,7 @@ XML_FILES = {
     "aperio": ("annotations.xml", xml.dump_aperio),
     "asap": ("annotations.asap.xml", xml.dump_asap),
 }
-_SHOWN_IN_VIEWERS = ("area_um2", "radius_um", "luminal_ratio")
+SHOWN_IN_VIEWERS = ("area_um2", "radius_um", "luminal_ratio")
 
 
 def annotation_files(layers: Layers, xml_formats: Collection[str]) -> dict[str, bytes]:
@@ -46,12 +46,12 @@ def morphometry_files(
 
 def with_measures(layers: Layers, result: Morphometry) -> Layers:
     """Each object's main measures in its `user` field, in place of any from before a correction."""
-    rows = result.objects[list(_SHOWN_IN_VIEWERS)].round(3).to_numpy().tolist()
+    rows = result.objects[list(SHOWN_IN_VIEWERS)].round(3).to_numpy().tolist()
     by_id = dict(zip(result.objects["id"].tolist(), rows, strict=True))
 
     def measured(outline: Outline) -> Outline:
-        user = {key: value for key, value in outline.user.items() if key not in _SHOWN_IN_VIEWERS}
-        pairs = zip(_SHOWN_IN_VIEWERS, by_id.get(outline.id, ()), strict=False)
+        user = {key: value for key, value in outline.user.items() if key not in SHOWN_IN_VIEWERS}
+        pairs = zip(SHOWN_IN_VIEWERS, by_id.get(outline.id, ()), strict=False)
         user |= {name: value for name, value in pairs if not math.isnan(value)}
         return Outline(outline.id, outline.shape, outline.group, user)
 

@@ -43,6 +43,6 @@ def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
                 for n, value in enumerate(values):
                     if isinstance(value, str):
                         sheet.write_string(row, n, value)
-                    elif value is not None and not math.isnan(value):
+                    elif value is not None and value is not pd.NA and not math.isnan(value):
                         sheet.write_number(row, n, value)
     return file.getvalue()

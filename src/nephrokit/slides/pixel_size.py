@@ -1,8 +1,9 @@
 """The size of a slide's pixels, on which every measure rests. It is never guessed."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nephrokit.errors import PixelSizeError
 
@@ -16,6 +17,14 @@ class PixelSize(NamedTuple):
 
     x_um: float
     y_um: float
+
+    @classmethod
+    def recorded_in(cls, metadata: Mapping[str, Any]) -> "PixelSize | None":
+        """From large-image's description of a slide."""
+        if not metadata.get("mm_x"):
+            return None
+        sides_mm = metadata["mm_x"], metadata.get("mm_y") or metadata["mm_x"]
+        return cls(*(round(side * 1000, 9) for side in sides_mm))
 
     @property
     def is_plausible(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from large_image.tilesource import TileSource
 from PIL import Image
 
-from nephrokit.errors import SlideError, one_line
+from nephrokit.errors import NephrokitError, SlideError, one_line
 from nephrokit.slides.pixel_size import PixelSize, settle
 from nephrokit.slides.sources import open_source
 from nephrokit.window import Window
@@ -31,11 +31,7 @@ def open_slide(
     """
     path = Path(path)
     source = open_source(path)
-    native = source.getNativeMagnification()
-    recorded = None
-    if native["mm_x"]:
-        sides_mm = native["mm_x"], native["mm_y"] or native["mm_x"]
-        recorded = PixelSize(*(round(side * 1000, 9) for side in sides_mm))
+    recorded = PixelSize.recorded_in(source.getNativeMagnification())
     return Slide(path, source, settle(path, recorded, mpp, override_mpp))
 
 
@@ -46,7 +42,7 @@ class Slide:
     """
 
     def __init__(self, path: Path, source: TileSource, pixel_size: PixelSize) -> None:
-        self.path = path
+        self.path, self.name = path, path.name
         self.pixel_size = pixel_size
         self.width_px: int = source.sizeX
         self.height_px: int = source.sizeY
@@ -59,10 +55,6 @@ class Slide:
 
     def __repr__(self) -> str:
         return f"Slide({self.name!r}, {self.width_px} x {self.height_px} px, {self.pixel_size})"
-
-    @property
-    def name(self) -> str:
-        return self.path.name
 
     @property
     def size_um(self) -> tuple[float, float]:
@@ -155,6 +147,8 @@ class Slide:
     def _tile(self, column: int, row: int, level: int) -> np.ndarray:
         try:
             return np.asarray(self._source.getTile(column, row, level, numpyAllowed="always"))
+        except NephrokitError:
+            raise
         except Exception as error:  # each decoder has its own kinds
             cause = one_line(error).split(f" on {self.path}")[0]
             raise SlideError(f"{self.path} has damaged or missing pixels: {cause}") from error
