@@ -26,7 +26,7 @@ benchmark: .venv/.installed
 	$(BIN)/python benchmarks/accuracy.py
 
 benchmark-dsa: .venv/.dev-installed build/dsa/.installed
-	PYTHONPATH=tests/dsa $(BIN)/python benchmarks/archive.py
+	PYTHONPATH=tests:tests/dsa $(BIN)/python benchmarks/archive.py
 
 models: .venv/.dev-installed
 	$(TRAIN) regions $(DATA) --out build/models/regions

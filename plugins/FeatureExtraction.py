@@ -1,6 +1,7 @@
-from nephrokit.archive.task import Task
-from nephrokit.run import Products
+from nephrokit.archive.context import Context
+from nephrokit.archive.slide_task import SlideTask
 
 
-def run(task: Task) -> Products:
-    return task.publish(task.read_layers(task.parameters["drawn_by"]))
+def run(context: Context) -> None:
+    task = SlideTask(context)
+    task.publish(task.read_layers(context.parameters["drawn_by"]))

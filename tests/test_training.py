@@ -14,6 +14,7 @@ from nephrokit import Layer
 from nephrokit.errors import ModelError, TrainingError
 from nephrokit.inference.card import SHIPPED, load_model, shipped_names
 from nephrokit.inference.runtime import OnnxPredictor
+from nephrokit.inference.torch_runtime import TorchPredictor
 from nephrokit.training import fit
 from nephrokit.training.loss import partial_loss
 from nephrokit.training.recipe import load_recipe
@@ -99,8 +100,7 @@ def test_a_shipped_model_can_be_fine_tuned(lab):
 @pytest.mark.parametrize("name", shipped_names())
 def test_shipped_models_agree_in_torch_and_onnx_runtime(name, cortex):
     model, pixels = load_model(name), np.ascontiguousarray(cortex[:256, :320])
-    with torch.no_grad():
-        in_torch = to_torch(model)(torch.from_numpy(pixels[None]))[0].numpy()
+    in_torch = TorchPredictor(model, "cpu")(pixels)
     assert abs(in_torch - OnnxPredictor(model)(pixels)).max() < 1e-3
 
 

@@ -29,6 +29,8 @@ def viewing(stack, slide):
         page = context.new_page()
         page.goto(f"{stack.url}/histomics#?image={slide.id}")
         page.wait_for_selector(".h-image-view-container canvas")
+        # With no GPU, a spinning icon takes half a core from the job.
+        page.add_style_tag(content="*, *::before { animation: none !important }")
         yield page
         browser.close()
 

@@ -16,7 +16,7 @@ from nephrokit.archive.jobs import Job
 from nephrokit.archive.receipt import HEADLINE_KEY, Receipt
 from nephrokit.archive.slide_files import main_file
 from nephrokit.archive.spec import SLIDE, Spec, as_form, choices
-from nephrokit.errors import ArchiveError, SettingError, SlideError
+from nephrokit.errors import ArchiveError, SettingError
 from nephrokit.progress import Progress, silent
 
 Targets = str | Iterable[str]
@@ -66,18 +66,30 @@ class Archive:
         progress: Progress = silent,
         **parameters: Any,
     ) -> list[Job]:
-        """Start a job for each slide that is not done yet, or with `again` for every slide."""
+        """Start a job for each slide that is not done yet, or with `again` for every slide.
+
+        A task that works on a whole folder gets one job for each target.
+        """
         found = self._task(task, image)
         spec = Spec(found["xml"])
         complete = spec.completed(parameters)
+        complete |= {name: self._file_id(complete[name]) for name in spec.files if complete[name]}
+        if spec.subject != SLIDE:
+            folders = (look_up(self.girder, target) for target in _listed(targets))
+            return [
+                self._start(found, f["name"], complete | {spec.subject: f["_id"]}) for f in folders
+            ]
         items = self._items(targets)
         jobs: list[Job] = []
         for item in items:
             progress("Submitting", len(jobs) / len(items))
             if not (again or complete.get("force")) and self._is_done(item, task, spec, complete):
                 jobs.append(Job(item["path"], None, "skipped", item_id=item["_id"]))
+            elif not item["size"]:
+                jobs.append(Job(item["path"], None, "failed", "It has no file.", item["_id"]))
             else:
-                jobs.append(self._start(found["_id"], item, complete))
+                slide = {SLIDE: main_file(self.girder, item)["_id"]}
+                jobs.append(self._start(found, item["path"], complete | slide, item["_id"]))
         return jobs
 
     def wait(self, jobs: Iterable[Job | str], progress: Progress = silent) -> list[Job]:
@@ -97,7 +109,7 @@ class Archive:
         return pd.DataFrame(rows).convert_dtypes()
 
     def _items(self, targets: Targets) -> list[Resource]:
-        return find_items(self.girder, [targets] if isinstance(targets, str) else targets)
+        return find_items(self.girder, _listed(targets))
 
     def _task(self, name: str, image: str | None) -> Resource:
         """Older plugins have tasks of the same names, so ours are known by their KidneyReport."""
@@ -116,13 +128,17 @@ class Archive:
             )
         )
 
-    def _start(self, task_id: str, item: Resource, parameters: Mapping[str, Any]) -> Job:
-        try:
-            form = as_form({**parameters, SLIDE: main_file(self.girder, item)["_id"]})
-        except SlideError as error:
-            return Job(item["path"], None, "failed", str(error), item["_id"])
-        job = self.girder.post(f"slicer_cli_web/cli/{task_id}/run", data=form)
-        return Job(item["path"], job["_id"], item_id=item["_id"])
+    def _start(
+        self, task: Resource, name: str, parameters: Mapping[str, Any], item_id: str | None = None
+    ) -> Job:
+        job = self.girder.post(f"slicer_cli_web/cli/{task['_id']}/run", data=as_form(parameters))
+        return Job(name, job["_id"], item_id=item_id)
+
+    def _file_id(self, target: str) -> str:
+        found = look_up(self.girder, target)
+        return str(
+            (main_file(self.girder, found) if found["_modelType"] == "item" else found)["_id"]
+        )
 
     def _is_done(self, item: Resource, task: str, spec: Spec, asked: Mapping[str, Any]) -> bool:
         if not (done := Receipt.of(item)):
@@ -158,3 +174,7 @@ class Archive:
         return "done", row | {
             "notes": " ".join(item["meta"].get(HEADLINE_KEY, {}).get("notes", []))
         }
+
+
+def _listed(targets: Targets) -> Iterable[str]:
+    return [targets] if isinstance(targets, str) else targets

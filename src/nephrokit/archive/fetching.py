@@ -1,14 +1,13 @@
 """Opens an item's slide: downloaded with all its files, or for a small region tile by tile."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
 
 from nephrokit.analyses.compartments import BEYOND_REGION_UM
-from nephrokit.archive.girder import Girder, Resource
-from nephrokit.archive.slide_files import companions, ending_of
+from nephrokit.archive.context import Context
+from nephrokit.archive.girder import Girder, Resource, safe_name
+from nephrokit.archive.slide_files import companions, ending_of, main_file
 from nephrokit.archive.tiles import ServedSlide
 from nephrokit.errors import SlideError
-from nephrokit.progress import Progress
 from nephrokit.region import Region, parse_region
 from nephrokit.settings import Settings
 from nephrokit.slides import PixelSize, Slide, open_slide
@@ -19,25 +18,20 @@ LARGEST_SERVED_SHARE = 0.05  # of the slide's area; lossless tiles are ten times
 
 
 def fetch_slide(
-    girder: Girder,
-    item: Resource,
-    file: Resource,
-    settings: Settings,
-    regions: Sequence[Region],
-    scratch: Path,
-    progress: Progress,
+    context: Context, item: Resource, settings: Settings, regions: Sequence[Region] = (None,)
 ) -> Slide:
-    """The slide in an item's `file`, to be read in and around the `regions`."""
-    path, shown = scratch / _safe(file["name"]), _as_shown(girder, item)
+    """An item's slide, to be read in and around the `regions`."""
+    girder, file = context.girder, main_file(context.girder, item)
+    path, shown = context.scratch / item["_id"] / safe_name(file), _as_shown(girder, item)
     recorded = PixelSize.recorded_in(shown or {})
     is_foreign = ending_of(file) not in SLIDE_ENDINGS  # the archive may read more formats
     if shown and (is_foreign or all(_is_small(region, shown, recorded) for region in regions)):
         size = settle(path, recorded, settings.mpp, settings.override_mpp)
         slide: Slide = ServedSlide(girder, file, shown, size)
     else:
-        place = path.with_suffix("") if ending_of(file) == ".mrxs" else scratch
-        others = {place / _safe(each["name"]): each for each in companions(girder, item, file)}
-        _download(girder, others | {path: file}, progress)
+        place = path.with_suffix("") if ending_of(file) == ".mrxs" else path.parent
+        others = {place / safe_name(each): each for each in companions(girder, item, file)}
+        girder.download(others | {path: file}, context.progress)
         slide = open_slide(path, settings.mpp, settings.override_mpp)
     if shown and (slide.width_px, slide.height_px) != (shown["sizeX"], shown["sizeY"]):
         raise SlideError(
@@ -62,16 +56,3 @@ def _is_small(region: Region, shown: Resource, recorded: PixelSize | None) -> bo
         return False
     read = shape.buffer(BEYOND_REGION_UM / min(recorded))
     return bool(read.area < LARGEST_SERVED_SHARE * shown["sizeX"] * shown["sizeY"])
-
-
-def _download(girder: Girder, files: dict[Path, Resource], progress: Progress) -> None:
-    done, total = 0, sum(file["size"] for file in files.values())
-    for path, file in files.items():
-        for size in girder.download(file, path):
-            done += size
-            progress("Fetching the slide", done / total)
-
-
-def _safe(name: str) -> str:
-    """Girder allows any name; as a file's, it must not lead out of its folder."""
-    return PurePosixPath(name).name.lstrip(".")[-200:] or "slide"

@@ -11,7 +11,7 @@ from nephrokit.archive.slide_files import ending_of, main_file, series_of, stem_
 from nephrokit.errors import ArchiveError
 from nephrokit.slides.sources import SLIDE_ENDINGS
 
-_KINDS = ("item", "folder", "collection", "user")
+_KINDS = ("item", "folder", "collection", "user", "file")
 
 
 def find_items(girder: Girder, targets: Iterable[str]) -> list[Resource]:
@@ -21,6 +21,8 @@ def find_items(girder: Girder, targets: Iterable[str]) -> list[Resource]:
         resource = look_up(girder, target)
         if resource["_modelType"] == "item":
             found = [resource | {"path": resource["name"]}]
+        elif resource["_modelType"] == "file":
+            found = find_items(girder, [resource["itemId"]])
         elif not (found := list(_search(girder, resource, ""))):
             raise ArchiveError(f"{target} holds no slides that you may read.")
         for item in found:

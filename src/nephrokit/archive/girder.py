@@ -1,8 +1,8 @@
 """girder-client, patient with passing faults, and with errors that never show a credential."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ import requests
 import tenacity
 
 from nephrokit.errors import ArchiveError
+from nephrokit.progress import Progress, silent
 
 Resource = dict[str, Any]
 """A file, item, folder, annotation or job, as Girder describes it."""
@@ -19,6 +20,7 @@ Resource = dict[str, Any]
 PATIENCE_S = 90  # enough for a server to restart
 TIMEOUTS_S = (10, 900)  # to connect, and for an answer: a large layer takes minutes to store
 CHUNK_BYTES = 16_000_000
+_HINT = "The address of its API ends in /api/v1."
 _PASSING = (None, 429, 502, 503, 504)
 _MEANINGS = {
     401: "the token or API key has expired, or lacks a scope",
@@ -79,12 +81,15 @@ class Girder(girder_client.GirderClient):
             raise ArchiveError(f"The archive sent only a part of {file['name']}.")
         return bytes(answer.content)
 
-    def download(self, file: Resource, path: Path) -> Iterator[int]:
-        """In chunks, so that a fault repeats only one. Yields the size of each."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as stream:
-            for start in range(0, file["size"], CHUNK_BYTES):
-                yield stream.write(self.read(file, start, CHUNK_BYTES))
+    def download(self, files: Mapping[Path, Resource], progress: Progress = silent) -> None:
+        """In chunks, so that a fault repeats only one."""
+        done, total = 0, sum(file["size"] for file in files.values())
+        for path, file in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as stream:
+                for start in range(0, file["size"], CHUNK_BYTES):
+                    done += stream.write(self.read(file, start, CHUNK_BYTES))
+                    progress("Fetching files", done / total)
 
     def upload(self, folder: Resource, name: str, content: bytes, mime_type: str) -> Resource:
         """A new item's file. girder-client would send streams, which cannot be sent again."""
@@ -104,7 +109,9 @@ class Girder(girder_client.GirderClient):
                 self.delete("token/session")
 
 
-_HINT = "The address of its API ends in /api/v1."
+def safe_name(file: Resource) -> str:
+    """Girder allows any name; on a disk, it must not lead out of its folder."""
+    return PurePosixPath(file["name"]).name.lstrip(".")[-200:] or "file"
 
 
 def _reason(error: girder_client.HttpError) -> str:

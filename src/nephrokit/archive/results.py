@@ -1,4 +1,4 @@
-"""A slide's files in the archive, in `nephrokit results/<slide>/` beside the slide."""
+"""The files of a slide or a study, in `nephrokit results/<its name>/` in the archive."""
 
 import mimetypes
 from collections.abc import Mapping
@@ -9,15 +9,27 @@ from nephrokit.errors import ArchiveError
 from nephrokit.progress import Progress
 
 RESULTS_FOLDER = "nephrokit results"
-_SLIDE, _UPLOADED = "nephrokit_slide", "nephrokit_uploaded"
+_OWNER, _UPLOADED = "nephrokit_of", "nephrokit_uploaded"
 
 
 class ResultFiles:
     """New files arrive before the old ones go. What a person added or replaced stays."""
 
-    def __init__(self, girder: Girder, item: Resource) -> None:
-        self._girder, self._item = girder, item
+    def __init__(self, girder: Girder, folder_id: str, name: str, owner_id: str) -> None:
+        self._girder, self._beside, self._name, self._owner = girder, folder_id, name, owner_id
         self.files: dict[str, Resource] = {}
+
+    @property
+    def place(self) -> str:
+        return f"{RESULTS_FOLDER}/{self.folder['name']}"
+
+    def replace(self, contents: Mapping[str, bytes], progress: Progress) -> None:
+        try:
+            self.upload(contents, progress)
+        except BaseException:
+            self.withdraw()
+            raise
+        self.retire()
 
     def upload(self, contents: Mapping[str, bytes], progress: Progress) -> None:
         """If this fails, call `withdraw`."""
@@ -46,17 +58,16 @@ class ResultFiles:
             self._girder.put(f"item/{file['itemId']}", {"name": self._named(name)})
 
     def _named(self, name: str) -> str:
-        return f"{self._item['name']} {name}"
+        return f"{self._name} {name}"
 
     def _own_folder(self) -> Resource:
-        """Marked with the slide's id, since another slide may come to have its name."""
-        girder, item = self._girder, self._item
-        parent = girder.createFolder(item["folderId"], RESULTS_FOLDER, reuseExisting=True)
-        taken = False
-        for folder in girder.listFolder(parent["_id"], name=item["name"]):
-            if folder["meta"].get(_SLIDE) == item["_id"]:
+        """Marked with its owner's id, since another slide may come to have the same name."""
+        parent = self._girder.createFolder(self._beside, RESULTS_FOLDER, reuseExisting=True)
+        name, mark = self._name, {_OWNER: self._owner}
+        for folder in self._girder.listFolder(parent["_id"], name=name):
+            if folder["meta"].get(_OWNER) == self._owner:
                 return dict(folder)
-            taken = True
-        name = f"{item['name']} ({item['_id']})" if taken else item["name"]
-        mark = {_SLIDE: item["_id"]}
-        return dict(girder.createFolder(parent["_id"], name, reuseExisting=True, metadata=mark))
+            name = f"{name} ({self._owner})"
+        return dict(
+            self._girder.createFolder(parent["_id"], name, reuseExisting=True, metadata=mark)
+        )

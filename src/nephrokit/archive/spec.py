@@ -21,6 +21,9 @@ class Spec:
         self._declared = {
             str(each.findtext("name")): each for each in root.iterfind("parameters/*[name]")
         }
+        # What the task works on: a slide's file or a folder. It is the one without a flag.
+        [self.subject] = (n for n, each in self._declared.items() if each.find("index") is not None)
+        self.files = [name for name, each in self._declared.items() if each.tag == "file"]
         self._names = {
             f"--{flag}": name
             for name, each in self._declared.items()
@@ -28,17 +31,17 @@ class Spec:
         }
 
     def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
-        """The worker passes flags, each with a value, and then the slide.
+        """The worker passes flags, each with a value, and then the subject.
 
         argparse would take the region -1,-1,-1,-1 for a flag, and echo the token in its errors.
         """
         flags, values = arguments[:-1:2], arguments[1::2]
         if len(arguments) % 2 == 0 or not set(flags) <= set(self._names):
             raise SettingError(
-                f"Expected flags with values, then a file's id. Flags: {' '.join(self._names)}"
+                f"Expected flags with values, then an id. Flags: {' '.join(self._names)}"
             )
         given = {self._names[flag]: value for flag, value in zip(flags, values, strict=True)}
-        return self.completed(given | {SLIDE: arguments[-1]})
+        return self.completed(given | {self.subject: arguments[-1]})
 
     def completed(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter in its type. The archive passes no default for one that is left out."""

@@ -42,7 +42,7 @@ def register(
 def submit(
     task: Annotated[str, typer.Argument(help="Such as KidneyReport.")],
     targets: Targets,
-    species: options.Species = "human",
+    species: Annotated[str | None, typer.Option(metavar="human|mouse|rat")] = None,
     mpp: options.Mpp = None,
     region: options.Region = None,
     others: Annotated[
@@ -55,7 +55,8 @@ def submit(
     url: Url = None,
 ) -> None:
     """Run a task on each slide that is not done yet."""
-    parameters: dict[str, Any] = {"species": species, "mpp": mpp or 0, "region": region or ""}
+    shared = {"species": species, "mpp": mpp, "region": region}
+    parameters: dict[str, Any] = {name: v for name, v in shared.items() if v is not None}
     for name, is_pair, value in (pair.partition("=") for pair in others or []):
         if not is_pair:
             raise SettingError(f'--set takes NAME=VALUE, not "{name}".')

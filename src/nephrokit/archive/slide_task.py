@@ -1,9 +1,7 @@
 """One task on one item: fetch the slide, analyse it, and publish all of the result or none."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from operator import itemgetter
 
 import orjson
 import shapely
@@ -16,20 +14,18 @@ from nephrokit.annotations.layers import layer_named, make_id
 from nephrokit.annotations.reading import layer_for
 from nephrokit.archive import receipt
 from nephrokit.archive.annotations import SET_ASIDE, Annotations, name_of, run_of, versions
+from nephrokit.archive.context import Context
 from nephrokit.archive.fetching import fetch_slide
 from nephrokit.archive.form import settings_from
-from nephrokit.archive.girder import Girder, Resource
-from nephrokit.archive.results import RESULTS_FOLDER, ResultFiles
+from nephrokit.archive.girder import Resource
+from nephrokit.archive.results import ResultFiles
 from nephrokit.archive.slide_files import main_file
 from nephrokit.archive.spec import SLIDE, choices
 from nephrokit.archive.standing import read_standing
-from nephrokit.errors import AnnotationError, ArchiveError
+from nephrokit.errors import AnnotationError
 from nephrokit.outputs.record import RECORD_FILE, OutlineSource
-from nephrokit.progress import Progress
 from nephrokit.region import Region
 from nephrokit.run import Products, Run
-
-WRITE_ACCESS = 1
 
 
 @dataclass(frozen=True)
@@ -43,21 +39,14 @@ class Outlines:
     is_new: bool = True
 
 
-class Task:
-    def __init__(
-        self,
-        girder: Girder,
-        name: str,
-        parameters: Mapping[str, Any],
-        scratch: Path,
-        progress: Progress,
-    ) -> None:
-        self._girder, self._name, self._scratch, self._progress = girder, name, scratch, progress
-        self.parameters, self._settings = parameters, settings_from(parameters)
-        self._item = girder.getItem(girder.getFile(parameters[SLIDE])["itemId"])
-        self._require_write_access()
-        self._file = main_file(girder, self._item)
-        self._annotations = Annotations(girder, self._item["_id"])
+class SlideTask:
+    def __init__(self, context: Context) -> None:
+        self._context, self._girder, self._progress = context, context.girder, context.progress
+        self._settings = settings_from(context.parameters)
+        self._item = self._girder.getItem(self._girder.getFile(context.parameters[SLIDE])["itemId"])
+        context.writable_folder(self._item["folderId"], self._item["name"])
+        self._file = main_file(self._girder, self._item)
+        self._annotations = Annotations(self._girder, self._item["_id"])
         self._at_start = self._annotations.listed()
 
     def segment(self) -> Outlines:
@@ -95,7 +84,7 @@ class Task:
         layers = read_standing(chosen, names)
         return Outlines(self._start(self._settings.region), layers, "supplied", chosen, False)
 
-    def publish(self, outlines: Outlines, *, measuring: bool = True) -> Products:
+    def publish(self, outlines: Outlines, *, measuring: bool = True) -> None:
         layers = _noted(outlines.layers, *self._left_out(outlines))
         made = outlines.run.finish(
             layers, outlines.source, measuring=measuring, progress=self._progress
@@ -107,7 +96,7 @@ class Task:
         documents = orjson.loads(all_documents) if outlines.is_new else []
         documents = [each for each in documents if each["name"] not in kept]
 
-        results = ResultFiles(self._girder, self._item)
+        results = ResultFiles(self._girder, *itemgetter("folderId", "name", "_id")(self._item))
         try:
             results.upload(files, self._progress)
             posted = self._annotations.post(documents, self._progress)
@@ -116,7 +105,6 @@ class Task:
             results.withdraw()
             raise
         self._commit(outlines, made, posted, results)
-        return made
 
     def _commit(
         self, outlines: Outlines, made: Products, posted: list[Resource], results: ResultFiles
@@ -131,9 +119,9 @@ class Task:
         results.retire()
         summary = results.files.get("summary.csv")
         done = receipt.Receipt(
-            task=self._name,
+            task=self._context.task,
             nephrokit_version=nephrokit.__version__,
-            parameters=choices(self.parameters),
+            parameters=choices(self._context.parameters),
             slide_file=self._file["_id"],
             slide_uploaded=self._file["created"],
             layers=versions([*(a for a in layers if layer_named(name_of(a))), *kept, *posted]),
@@ -143,26 +131,18 @@ class Task:
         shown = {
             **receipt.headline(made.morphometry.summary if made.morphometry else {}),
             "notes": made.record.warnings,
-            "files": f"{RESULTS_FOLDER}/{results.folder['name']}",
+            "files": results.place,
         }
         self._girder.addMetadataToItem(
             self._item["_id"], {receipt.HEADLINE_KEY: shown, receipt.RECEIPT_KEY: done.model_dump()}
         )
-
-    def _require_write_access(self) -> None:
-        name = self._item["name"]
-        if self._girder.getFolder(self._item["folderId"])["_accessLevel"] < WRITE_ACCESS:
-            raise ArchiveError(
-                f"{name} is read-only for you, so its results could not be saved. "
-                "Ask for edit access to its folder, or copy it to a folder of yours."
-            )
+        self._context.log(f"Analysed {self._item['name']} on the {made.record.device} device.")
+        for name, value in shown.items():
+            self._context.log(f"  {name}: {' '.join(value) if isinstance(value, list) else value}")
 
     def _start(self, *regions: Region) -> Run:
-        settings = self._settings
-        slide = fetch_slide(
-            self._girder, self._item, self._file, settings, regions, self._scratch, self._progress
-        )
-        return Run(slide, settings, list(choose_models(settings.models).values()))
+        slide = fetch_slide(self._context, self._item, self._settings, regions)
+        return Run(slide, self._settings, list(choose_models(self._settings.models).values()))
 
     def _left_out(self, outlines: Outlines) -> list[str]:
         used = versions(outlines.in_archive)
