@@ -2,7 +2,8 @@
 
 A field is a box on one image under NEPHROKIT_DATA. It is shown enlarged, and outlines are typed
 in the picture's own coordinates, one a line: a class, then x y pairs. `drop N...` removes outlines
-by their number in the picture. Each call writes the picture, with what is saved drawn on it.
+by their number in the picture, and `as CLASS N...` changes their class. Each call writes the
+picture, with what is saved drawn on it.
 
     python models/label.py fields/ucla/case01_pas.jpg 200 200 500 500 --picture field.png
     python models/label.py fields/ucla/case01_pas.jpg 200 200 500 500 --picture field.png \
@@ -24,7 +25,16 @@ from PIL import Image
 PICTURE_PX = 1000
 COLOURS = {
     "tubule": (0, 255, 0),
+    "proximal": (0, 140, 0),
+    "distal": (0, 90, 255),
+    "atrophic": (255, 255, 255),
     "artery": (255, 0, 0),
+    "muscular": (160, 0, 0),
+    "arteriole": (255, 110, 60),
+    "lumen": (0, 200, 200),
+    "tuft": (120, 255, 200),
+    "empty_capsule": (190, 130, 0),
+    "capsule": (130, 80, 20),
     "viable": (255, 255, 0),
     "sclerotic": (255, 128, 0),
     "glomerulus": (255, 200, 120),
@@ -51,6 +61,9 @@ def edit(field: Field, lines: list[str], zoom: float) -> None:
     for name, *words in (line.replace(",", " ").split() for line in lines if line.strip()):
         if name == "drop":
             dropped.update(map(int, words))
+        elif name == "as" and words[0] in COLOURS:
+            for number in map(int, words[1:]):
+                field["outlines"][number][0] = words[0]
         elif name in COLOURS and len(words) >= 6 and len(words) % 2 == 0:
             points = np.array(words, float).reshape(-1, 2) / zoom + field["box"][:2]
             field["outlines"].append([name, points.round(1).ravel().tolist()])
@@ -62,7 +75,7 @@ def edit(field: Field, lines: list[str], zoom: float) -> None:
 def draw(picture: np.ndarray, field: Field, zoom: float) -> None:
     for number, (name, flat) in enumerate(field["outlines"]):
         points = ((np.reshape(flat, (-1, 2)) - field["box"][:2]) * zoom).round().astype(np.int32)
-        cv2.polylines(picture, [points], True, COLOURS[name], 2, cv2.LINE_AA)
+        cv2.polylines(picture, [points], True, COLOURS[name], 1, cv2.LINE_AA)
         x, y = points.mean(axis=0).astype(int).tolist()
         cv2.putText(picture, str(number), (x - 8, y + 5), 0, 0.55, COLOURS[name], 2, cv2.LINE_AA)
 
