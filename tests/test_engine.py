@@ -180,3 +180,36 @@ def test_tiles_that_disagree_on_a_border_do_not_join_different_groups():
     labels = np.zeros((60, 300), np.uint16)
     labels[10:30], labels[30:50] = 1, 2
     assert sorted(find(labels, 64, predictor=Regions()).classes) == ["even", "odd"]
+
+
+class Detailed(StandIn):
+    """Blue is a pixel's vote for "dark", in tenths, and an odd one marks the part."""
+
+    decoding = StandIn.decoding.model_copy(
+        update={
+            "kinds": {"odd": ("dark", "light")},
+            "parts": {"odd": "pit"},
+            "least_confidence": {"dark": 0.6, "light": 0.6},
+        }
+    )
+
+    def __call__(self, pixels):
+        *classes, core = super().__call__(pixels)
+        dark = pixels[..., 2] / 10
+        return np.array([*classes, dark, 1 - dark, pixels[..., 2] % 2, core], np.float32)
+
+
+@pytest.mark.parametrize("tile_px", [17, 64, 1024])
+def test_kinds_and_parts_belong_to_whole_objects(tile_px):
+    labels = np.zeros((100, 200), np.uint16)
+    labels[5:25, 10:190], labels[30:50, 10:190], labels[55:75, 10:190] = 1, 3, 2
+    picture = Painted(labels)
+    votes = picture.pixels[..., 2]
+    votes[:] = 10
+    votes[5:25, :40] = votes[30:50, :100] = 0
+    votes[10:20, 50:150] = votes[60:70, 50:150] = 9
+    found = detect(picture, Detailed(), shapely.box(0, 0, 200, 100), Tiling(tile_px, halo_px=8))
+    found = found[np.argsort(shapely.bounds(found.shapes)[:, 1])]
+    assert found.kinds.tolist() == ["dark", "", ""]  # clear, tied, and of a class without kinds
+    assert found.parts[0].equals(shapely.box(50, 10, 150, 20))
+    assert shapely.is_empty(found.parts[1:]).all()

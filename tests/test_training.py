@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from making import flat
+from making import flat, write_json
 from PIL import Image
 
 import nephrokit
@@ -14,12 +14,26 @@ from nephrokit import Layer
 from nephrokit.errors import ModelError, TrainingError
 from nephrokit.inference.card import SHIPPED, load_model, shipped_names
 from nephrokit.inference.runtime import OnnxPredictor
+from nephrokit.outputs.files import read_summary
 from nephrokit.training import fit
-from nephrokit.training.loss import partial_loss
+from nephrokit.training.loss import partial_loss, teacher_loss
+from nephrokit.training.network import Network
+from nephrokit.training.patches import Patches
 from nephrokit.training.recipe import load_recipe
 from nephrokit.training.sample import Sample
-from nephrokit.training.vocabulary import ARTERY, REGIONS, STROMA, STRUCTURES, TUBULE, VIABLE
-from nephrokit.training.weights import to_torch
+from nephrokit.training.vocabulary import (
+    ANYTHING,
+    ARTERY,
+    LABELS,
+    PLAIN_STROMA,
+    STROMA,
+    STRUCTURES,
+    TUBULE,
+    VIABLE,
+    bits,
+    rivals,
+)
+from nephrokit.training.weights import inherit, to_torch
 from nephrokit.window import Window
 
 RECIPE = """
@@ -66,6 +80,15 @@ def test_a_trained_model_is_used_by_segment(cli, lab):
     with pytest.raises(TrainingError, match="already holds a model"):
         nephrokit.train(lab / "spots.toml", lab, lab / "model")
 
+    # The first release's cards knew neither kinds nor parts.
+    card = json.loads((lab / "model/card.json").read_text())
+    del card["decoding"]["kinds"], card["decoding"]["parts"]
+    write_json(lab / "model/card.json", card)
+    cli("analyze", lab / "a.png", "--mpp", 1, "--model", lab / "model", "--out", lab / "out")
+    summary = read_summary(lab / "out/a.png")
+    assert (summary["tubules"], summary["proximal_tubules"]) == (6, None)
+    assert Layer.LUMENS not in nephrokit.read_annotations(lab / "out/a.png/annotations.json")
+
 
 def test_a_stopped_run_resumes_to_the_same_weights(lab, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_EVERY_S", 0)
@@ -77,6 +100,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(lab, monkeypatch):
             if len(seen) == 3:
                 raise KeyboardInterrupt
 
+    (lab / "spots.toml").write_text(RECIPE + "self_teaching = 1")
     options = {"steps": 6, "device": "cpu", "progress": stop_once_halfway}
     with pytest.raises(KeyboardInterrupt):
         nephrokit.train(lab / "spots.toml", lab, lab / "stopped", **options)
@@ -122,19 +146,103 @@ def test_partial_labels_narrow_each_other():
     sample, box = Sample(flat(40, 40)), Window(0, 0, 40, 40)
     square = np.array([[5, 5], [15, 5], [15, 15], [5, 15]], float)
     sample.add_field(box, ["artery"], [("artery", square), ("unknown", square + 20)])
-    assert sample.allowed[10, 10] == ARTERY | REGIONS
+    assert sample.allowed[10, 10] == ARTERY | ANYTHING ^ STRUCTURES
     assert sample.allowed[0, 0] & STRUCTURES == STRUCTURES ^ ARTERY
     assert sample.allowed[30, 30] & STRUCTURES == STRUCTURES
     assert (sample.depth > 0).sum() == 100
     sample.add_field(box, ["tubule", "glomerulus"], [("viable", square)])
-    assert sample.allowed[0, 0] & STRUCTURES == STROMA
+    assert sample.allowed[0, 0] & STRUCTURES == PLAIN_STROMA
     assert sample.allowed[10, 10] & STRUCTURES == ARTERY | VIABLE  # a conflict allows either
+
+
+def has(sample, x, y, name):
+    """True or False if the labels settle it, else None."""
+    left = sample.allowed[y, x] & rivals(LABELS[name])
+    return None if left & LABELS[name] and left & ~LABELS[name] else bool(left & LABELS[name])
+
+
+def test_kinds_and_parts_keep_their_whole():
+    sample = Sample(flat(60, 40))
+    square = np.array([[5, 5], [25, 5], [25, 25], [5, 25]], float)
+    outlines = [
+        ("lumen", square / 2 + 7),
+        ("arteriole", square),
+        ("tubule", np.add(square, (30, 0))),
+    ]
+    sample.add_field(sample.extent, ["artery", "lumen"], outlines)
+    names = ("artery", "arteriole", "muscular", "lumen")
+    assert [has(sample, 15, 15, name) for name in names] == [True, True, False, True]
+    assert [has(sample, 6, 6, name) for name in names] == [True, True, False, False]
+    assert [has(sample, 45, 15, name) for name in ("tubule", "distal")] == [True, None]
+    assert sample.depth[15, 15] == sample.depth[15, 45]  # the lumen's edge is not the vessel's
+
+
+def test_a_mask_of_one_kind_leaves_other_tubules_possible():
+    sample, codes = Sample(flat(40, 40)), np.zeros((40, 40), np.uint8)
+    codes[5:15, 5:15] = 7
+    sample.add_mask(codes, ["distal"])
+    assert [has(sample, 10, 10, name) for name in ("tubule", "distal")] == [True, True]
+    assert [has(sample, 30, 30, name) for name in ("tubule", "distal")] == [None, False]
+
+
+def test_a_pasted_object_brings_its_labels():
+    host, donor = Sample(flat(200, 200, (250, 250, 250))), Sample(flat(200, 200, (40, 40, 40)))
+    host.add_field(host.extent, ["tubule", "artery"], [])
+    square = np.array([[90, 90], [110, 90], [110, 110], [90, 110]], float)
+    donor.add_field(donor.extent, [], [("artery", square)])
+    recipe = load_recipe("tubules").model_copy(update={"pasting": 1, "batch": 40, "patch_px": 64})
+    batch = Patches([host, donor], recipe).batch(0)
+    grey, is_artery = batch.plain[:, ::2, ::2, 0], batch.allowed & STRUCTURES == ARTERY
+    on_host = np.median(grey, axis=(1, 2)) > 200
+    assert is_artery[on_host].sum() > 200
+    assert ((grey < 100) == is_artery)[on_host].mean() > 0.97
+    assert (grey[on_host][is_artery[on_host]] < 100).mean() > 0.9
+
+
+def test_a_network_inherits_channels_by_name(cortex):
+    parent = to_torch(load_model("tubules"))
+    decoding = parent.decoding.model_copy(update={"kinds": {}})
+    child = Network(decoding, (1, 1, 1)).eval()
+    inherit(child, parent)
+    pixels = torch.from_numpy(cortex[None, :64, :64].copy())
+    kept = [parent.decoding.channels.index(name) for name in decoding.channels]
+    assert torch.allclose(child(pixels), parent(pixels)[:, kept], atol=1e-5)
+
+
+def certain(recipe, *names):
+    logits = torch.tensor([20.0 if name in names else 0 for name in recipe.decoding.channels])
+    return logits.reshape(1, -1, 1, 1).expand(1, -1, 4, 4)
+
+
+def test_a_kind_is_learned_only_where_it_is_known():
+    recipe, depth = load_recipe("tubules"), torch.zeros(1, 4, 4)
+
+    def regret(*labels):
+        allowed = torch.full((1, 4, 4), ANYTHING & ~rivals(bits(labels)) | bits(labels))
+        wrong, right = (certain(recipe, "tubule", kind) for kind in ("proximal", "distal"))
+        return partial_loss(wrong, allowed, depth, recipe) - partial_loss(
+            right, allowed, depth, recipe
+        )
+
+    assert regret("tubule") == 0
+    assert regret("tubule", "distal") > 1
+
+
+def test_the_teacher_cannot_overrule_a_label():
+    recipe, depth = load_recipe("tubules"), torch.ones(1, 4, 4)
+    student, teacher = certain(recipe, "tubule"), certain(recipe, "artery")
+    losses = [
+        teacher_loss(student, teacher, torch.full((1, 4, 4), allowed), depth, recipe)
+        for allowed in (TUBULE, STROMA, TUBULE | ARTERY)
+    ]
+    assert losses[0] == losses[1] == 0
+    assert losses[2] > 10
 
 
 def test_the_loss_accepts_any_allowed_class():
     recipe = load_recipe("tubules")
-    allowed = torch.full((1, 4, 4), STROMA | TUBULE, dtype=torch.uint8)
-    sure_of = [20 * torch.eye(5)[n].reshape(1, 5, 1, 1).expand(1, 5, 4, 4) for n in range(3)]
+    allowed = torch.full((1, 4, 4), STROMA | TUBULE | ANYTHING ^ STRUCTURES)
+    sure_of = [certain(recipe, name) for name in ("background", "tubule", "artery")]
     losses = [
         partial_loss(logits, allowed, torch.zeros(1, 4, 4), recipe).item() for logits in sure_of
     ]

@@ -24,10 +24,14 @@ class Strict(BaseModel):
 class Decoding(Strict):
     """How a network's channels become objects.
 
-    The channels are one probability for each of `classes`, then that of an object's core: the
-    part deeper than `rim_px`. The classes of one of the `groups` form objects together, and each
-    object takes the class that wins its vote. It is kept if the mean probability of its group, over
-    its pixels, reaches that class's `least_confidence`. With no rim, touching objects are one.
+    The channels are one probability for each of `classes`, one for each of the `details`, then
+    that of an object's core: the pixels deeper than `rim_px`. The classes of one of the `groups`
+    form objects together, and each object takes the class that wins its vote. It is kept if the
+    mean probability of its group, over its pixels, reaches that class's `least_confidence`. With no
+    rim, touching objects are one.
+
+    An object also takes the one of its class's `kinds` that wins their vote, if that kind's share
+    of it reaches its `least_confidence`. One of the `parts` is outlined within its class.
     """
 
     classes: tuple[str, ...]
@@ -35,16 +39,32 @@ class Decoding(Strict):
     rim_px: float = Field(default=0, ge=0, le=8)
     core_threshold: float = Field(default=0.5, gt=0, lt=1)
     least_confidence: dict[str, float] = Field(default_factory=dict)
+    kinds: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    parts: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _groups_use_known_classes(self) -> "Decoding":
         if unknown := set(self.outlined) - set(self.classes):
             raise ValueError(f"groups name classes that the model lacks: {sorted(unknown)}")
+        if unknown := {*self.kinds, *self.parts} - set(self.outlined):
+            raise ValueError(f"kinds or parts name classes of no group: {sorted(unknown)}")
         return self
 
     @property
     def outlined(self) -> tuple[str, ...]:
         return tuple(name for group in self.groups for name in group)
+
+    @property
+    def all_kinds(self) -> tuple[str, ...]:
+        return tuple(kind for kinds in self.kinds.values() for kind in kinds)
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        return *self.all_kinds, *self.parts.values()
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return *self.classes, *self.details, "core"
 
 
 class Evidence(Strict):

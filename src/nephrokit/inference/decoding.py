@@ -5,6 +5,7 @@ Every step is local and breaks ties by direction, so a pixel's fate does not dep
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -32,10 +33,7 @@ def number_objects(
     probabilities: np.ndarray, decoding: Decoding, size: tuple[int, int], crop: tuple[slice, slice]
 ) -> Numbered:
     """Decode the `crop` of a tile of `size` pixels, whose probabilities may be coarser."""
-
-    def above(channel: np.ndarray, threshold: float) -> np.ndarray:
-        return cv2.resize(channel, size, interpolation=cv2.INTER_LINEAR)[crop] > threshold
-
+    above = partial(_above, size=size, crop=crop)
     is_core = above(probabilities[-1], decoding.core_threshold) if decoding.rim_px else True
     all_cores = all_objects = np.zeros((), np.int32)
     for index, group in enumerate(decoding.groups):
@@ -47,6 +45,20 @@ def number_objects(
         all_cores = all_cores + cores
         all_objects = all_objects + _grow(cores, mask, reach_px(decoding))
     return Numbered(all_cores, all_objects)
+
+
+def part_mask(
+    probabilities: np.ndarray, decoding: Decoding, size: tuple[int, int], crop: tuple[slice, slice]
+) -> np.ndarray:
+    """The pixels that have a class with a part, and are in that part."""
+    pairs = [[decoding.channels.index(name) for name in pair] for pair in decoding.parts.items()]
+    return _above(probabilities[np.array(pairs)].min(axis=1).max(axis=0), 0.5, size, crop)
+
+
+def _above(
+    channel: np.ndarray, threshold: float, size: tuple[int, int], crop: tuple[slice, slice]
+) -> np.ndarray:
+    return cv2.resize(channel, size, interpolation=cv2.INTER_LINEAR)[crop] > threshold
 
 
 def _grow(cores: np.ndarray, mask: np.ndarray, steps: int) -> np.ndarray:

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
-import cv2
 import numpy as np
 import shapely
 from shapely import Geometry
 
 from nephrokit import geometry, parallel
+from nephrokit.inference import voting
 from nephrokit.inference.card import Decoding
-from nephrokit.inference.decoding import number_objects, reach_px
+from nephrokit.inference.decoding import number_objects, part_mask, reach_px
 from nephrokit.inference.stitching import Edge, Pieces, Stitcher, Strip
 from nephrokit.inference.tracing import trace
 from nephrokit.window import Window
@@ -59,14 +59,17 @@ class Tiling:
 
 @dataclass(frozen=True)
 class Detections:
-    """Parallel arrays: polygons in microns, their classes, and how sure it is that each is one."""
+    """Parallel arrays: polygons in microns, their classes, how sure it is that each is one, their
+    kinds ("" if the vote was unclear), and the shapes of their parts (empty if there is none)."""
 
     shapes: np.ndarray
     classes: np.ndarray
     confidence: np.ndarray
+    kinds: np.ndarray
+    parts: np.ndarray
 
     def __getitem__(self, chosen: np.ndarray) -> Detections:
-        return Detections(self.shapes[chosen], self.classes[chosen], self.confidence[chosen])
+        return Detections(*(values[chosen] for values in vars(self).values()))
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -89,23 +92,19 @@ def detect(
     extent = slide.extent(predictor.mpp)
     tiles = [tile for tile in tiles if not (tile.owned & extent).is_empty]
     if not tiles:
-        return Detections(geometry.as_array([]), np.array([], object), np.array([]))
+        none = geometry.as_array([])
+        return Detections(none, none, np.array([]), none, none)
     stitcher = Stitcher(len(predictor.decoding.groups))
     work = partial(_find_pieces, slide, predictor, tiling)
     for done, pieces in enumerate(parallel.in_order(work, tiles, tiling.workers), 1):
         stitcher.add(pieces)
         progress(done / len(tiles))
-    shapes, votes, exact = stitcher.objects()
+    shapes, parts, votes, exact = stitcher.objects()
     shapes[exact] = geometry.smoothed(shapes[exact], tiling.smoothing_px)
-    chances = votes[:, :-1] / votes[:, -1:]
-    decoding, winners = predictor.decoding, chances.argmax(axis=1)
-    found = Detections(
-        geometry.scaled(shapes, [predictor.mpp] * 2),
-        np.array(decoding.outlined, object)[winners],
-        np.minimum(chances.sum(axis=1), 1),
-    )
-    least = np.array([decoding.least_confidence.get(name, 0) for name in decoding.outlined])
-    return found[found.confidence >= least[winners]]
+    parts = geometry.smoothed(parts, tiling.smoothing_px)
+    classes, confidence, kinds, is_sure = voting.elect(votes, predictor.decoding)
+    shapes, parts = (geometry.scaled(each, [predictor.mpp] * 2) for each in (shapes, parts))
+    return Detections(shapes, classes, confidence, kinds, parts)[is_sure]
 
 
 def _plan(wanted: Geometry, side: int) -> list[_Tile]:
@@ -134,18 +133,19 @@ def _find_pieces(slide: Picture, predictor: Predictor, tiling: Tiling, tile: _Ti
     numbered = number_objects(probabilities, decoding, size, decoded.within(seen))
     objects = numbered.objects[owned.within(decoded)]
     numbers, shapes = trace(objects, owned)
-
-    def votes(name: str) -> np.ndarray:
-        channel = cv2.resize(probabilities[decoding.classes.index(name)], size)[owned.within(seen)]
-        return np.bincount(objects.ravel(), channel.ravel())[numbers]
-
-    tally = np.column_stack([*map(votes, decoding.outlined), shapely.area(shapes)])
+    tallies = voting.tally(probabilities, decoding, objects, size, owned.within(seen))
+    votes = np.column_stack([tallies[numbers], shapely.area(shapes)])
+    parts = np.full(len(numbers), shapely.Polygon())
+    if decoding.parts:
+        in_part = part_mask(probabilities, decoding, size, owned.within(seen))
+        owners, traced = trace(objects * in_part, owned)
+        parts[np.searchsorted(numbers, owners)] = traced
     # Only a piece near a seam can have more to come. The rest are made small at once.
     inner, bounds = tile.cell.grown(-margin), shapely.bounds(shapes)
     exact = (bounds[:, :2] < inner[:2]).any(axis=1) | (bounds[:, 2:] > inner[2:]).any(axis=1)
     shapes[~exact] = geometry.smoothed(geometry.largest_parts(shapes[~exact]), tiling.smoothing_px)
     strips = _strips(numbered.cores, decoded, tile.cell, margin)
-    return Pieces(numbers, shapes, tally, exact, strips)
+    return Pieces(numbers, shapes, parts, votes, exact, strips)
 
 
 def _strips(cores: np.ndarray, decoded: Window, cell: Window, margin: int) -> dict[Edge, Strip]:

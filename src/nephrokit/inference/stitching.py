@@ -26,12 +26,13 @@ class Strip(NamedTuple):
 class Pieces:
     """What one tile found.
 
-    `votes` has a row for each shape: its probabilities summed by class, then its pixels.
+    Each shape has one of the `parts`, which may be empty, and a row of `votes`.
     The `exact` shapes still follow the edges of their pixels, so that they can be joined.
     """
 
     numbers: np.ndarray
     shapes: np.ndarray
+    parts: np.ndarray
     votes: np.ndarray
     exact: np.ndarray
     strips: dict[Edge, Strip]
@@ -46,16 +47,17 @@ class Stitcher:
 
     def add(self, pieces: Pieces) -> None:
         offset = len(self._pieces) << 32  # makes the tile's numbers unique on the slide
-        self._pieces.append((pieces.numbers + offset, pieces.shapes, pieces.votes, pieces.exact))
+        numbers = pieces.numbers + offset
+        self._pieces.append((numbers, pieces.shapes, pieces.parts, pieces.votes, pieces.exact))
         for edge, strip in pieces.strips.items():
             if edge in self._waiting:
                 self._link(strip, offset, *self._waiting.pop(edge))
             else:
                 self._waiting[edge] = strip, offset
 
-    def objects(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The shape and the votes of each whole object, and whether it is still exact."""
-        numbers, shapes, votes, exact = map(np.concatenate, zip(*self._pieces, strict=True))
+    def objects(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The shape, part and votes of each whole object, and whether it is still exact."""
+        numbers, shapes, parts, votes, exact = map(np.concatenate, zip(*self._pieces, strict=True))
         self._pieces.clear()
         members = defaultdict(list)
         for index, number in enumerate(numbers.tolist()):
@@ -63,9 +65,10 @@ class Stitcher:
         for first, *rest in members.values():
             if rest:
                 shapes[first] = shapely.union_all(shapes[[first, *rest]])
+                parts[first] = shapely.union_all(parts[[first, *rest]])
                 votes[first] += votes[rest].sum(axis=0)
         firsts = [indices[0] for indices in members.values()]
-        return geometry.largest_parts(shapes[firsts]), votes[firsts], exact[firsts]
+        return geometry.largest_parts(shapes[firsts]), parts[firsts], votes[firsts], exact[firsts]
 
     def _link(self, strip: Strip, offset: int, other: Strip, other_offset: int) -> None:
         shared = strip.window & other.window

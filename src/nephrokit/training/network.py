@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nephrokit.inference.card import Decoding
+
 OUTPUT_STRIDE = 2
 _MEAN, _SD = 170.0, 60.0
 
@@ -52,8 +54,9 @@ class _Merge(nn.Module):
 class Network(nn.Module):
     """RGB bytes in, with sides a multiple of 32; the channels of a card's `Decoding` out."""
 
-    def __init__(self, classes: int, blocks: tuple[int, int, int]) -> None:
+    def __init__(self, decoding: Decoding, blocks: tuple[int, int, int]) -> None:
         super().__init__()
+        self.decoding = decoding
         self.conv1, self.bn1 = _convolution(3, 64, 7, 2)
         self.layer1 = _stage(64, 64, 1, blocks[0])
         self.layer2 = _stage(64, 128, 2, blocks[1])
@@ -62,7 +65,7 @@ class Network(nn.Module):
         self.merge3 = _Merge(256, 96, 64)
         self.merge2 = _Merge(128, 64, 32)
         self.merge1 = _Merge(64, 32, 32)
-        self.head = nn.Conv2d(32, (classes + 1) * 4, 1)
+        self.head = nn.Conv2d(32, len(decoding.channels) * 4, 1)
 
     def logits(self, pixels: Tensor) -> Tensor:
         x = (pixels.permute(0, 3, 1, 2).float() - _MEAN) / _SD
@@ -74,5 +77,11 @@ class Network(nn.Module):
         return functional.pixel_shuffle(self.head(x), 2)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        logits = self.logits(pixels)
-        return torch.cat([logits[:, :-1].softmax(1), logits[:, -1:].sigmoid()], 1)
+        logits, classes = self.logits(pixels), len(self.decoding.classes)
+        return torch.cat([logits[:, :classes].softmax(1), logits[:, classes:].sigmoid()], 1)
+
+    def head_by_channel(self) -> dict[str, tuple[Tensor, Tensor]]:
+        """Views of the last layer's weights and biases."""
+        assert self.head.bias is not None
+        rows = zip(self.head.weight.data.split(4), self.head.bias.data.split(4), strict=True)
+        return dict(zip(self.decoding.channels, rows, strict=True))

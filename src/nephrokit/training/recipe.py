@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from nephrokit.errors import TrainingError, one_line
 from nephrokit.inference.card import SHIPPED, Description, Strict
-from nephrokit.training.vocabulary import LABELS
+from nephrokit.training.vocabulary import LABELS, WHOLES
 
 
 class Sampling(Strict):
@@ -32,6 +32,8 @@ class Recipe(Description):
     patch_px: int = Field(224, ge=64, multiple_of=32)
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.33)
     needle_cores: float = Field(0, ge=0, le=1)  # the share of patches cut down to a strip
+    pasting: float = Field(0, ge=0, le=1)  # the share that get an object from another image
+    self_teaching: float = Field(0, ge=0)  # the weight of its own guesses where labels are open
     learning_rate: PositiveFloat = 1e-3
     seed: int = 0
 
@@ -42,6 +44,8 @@ class Recipe(Description):
         used = {*self.sampling.around, *self.sampling.within}.union(*self.learns.values())
         if unknown := used - set(LABELS):
             raise ValueError(f"unknown labels {sorted(unknown)}; known are {sorted(LABELS)}")
+        if unknown := set(self.decoding.details) - set(WHOLES):
+            raise ValueError(f"unknown kinds or parts {sorted(unknown)}; known are {list(WHOLES)}")
         return self
 
 

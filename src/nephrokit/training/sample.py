@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from nephrokit.training import vocabulary
-from nephrokit.training.vocabulary import ANYTHING, LABELS, REGIONS, STROMA, STRUCTURES
+from nephrokit.training.vocabulary import ANYTHING, LABELS, PARTS, REGIONS, STRUCTURES
 from nephrokit.window import Window
 
 DEPTH_STEPS_PER_PX = 8
@@ -27,8 +27,8 @@ class Sample:
     areas: list[tuple[int, Window]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.allowed = np.full(self.pixels.shape[:2], ANYTHING, np.uint8)
-        self.depth = np.zeros_like(self.allowed)
+        self.allowed = np.full(self.pixels.shape[:2], ANYTHING, np.int32)
+        self.depth = np.zeros(self.allowed.shape, np.uint8)
 
     @property
     def extent(self) -> Window:
@@ -40,14 +40,18 @@ class Sample:
         codes = cv2.resize(codes, size, interpolation=cv2.INTER_NEAREST_EXACT)
         claim = self._unmarked(self.extent, covers)
         claim[codes == vocabulary.UNKNOWN_CODE] = ANYTHING
-        for code in set(np.unique(codes).tolist()) & set(vocabulary.MASK_CODES):
-            name = vocabulary.MASK_CODES[code]
-            claim[codes == code] = _only(name)
-            # Where a mask is not exhaustive for a label, it may show mere parts of its objects.
-            if LABELS[name] & vocabulary.bits(covers):
-                count, parts = cv2.connectedComponents((codes == code).astype(np.uint8))
-                for part in range(1, count):
-                    self._add_object(name, parts == part, self.extent)
+        present = set(np.unique(codes).tolist())
+        names = {code: name for code, name in vocabulary.MASK_CODES.items() if code in present}
+        for code, name in names.items():
+            _paint(claim, codes == code, name, vocabulary.whole_of(name))
+            # Where a mask is not exhaustive for a label, it may show mere pieces of its objects.
+            whole = LABELS[vocabulary.whole_of(name)]
+            complete = bool(whole & vocabulary.bits(covers))
+            if complete or name in covers:
+                parts = [c for c, n in names.items() if n in PARTS and LABELS[PARTS[n]] & whole]
+                _, pieces = cv2.connectedComponents(np.isin(codes, [code, *parts]).view(np.uint8))
+                for piece in np.unique(pieces[codes == code]):
+                    self._add_object(name, pieces == piece, self.extent, complete)
         self._narrow(self.extent, claim)
 
     def add_field(self, box: Window, covers: list[str], outlines: Outlines) -> None:
@@ -61,29 +65,27 @@ class Sample:
                 continue
             rows, columns = np.mgrid[near.top : near.bottom, near.left : near.right] + 0.5
             inside = shapely.contains_xy(shapely.Polygon(points), columns, rows)
-            part = claim[near.within(box)]
             if name == "unknown":
-                part[inside] = ANYTHING
+                claim[near.within(box)][inside] = ANYTHING
             elif inside.any():
-                rivals = vocabulary.family(LABELS[name])
-                part[inside] = part[inside] & (ANYTHING ^ rivals) | LABELS[name]
+                _paint(claim[near.within(box)], inside, name, _implied_by(name))
                 self._add_object(name, inside, near)
         self._narrow(box, claim)
 
     def _unmarked(self, box: Window, covers: list[str]) -> np.ndarray:
-        """What the pixels outside every outline may be. Covering cortex makes them cortex."""
         covered = vocabulary.bits(covers)
         self.areas.append((covered, box))
-        structures = STRUCTURES & ~covered | STROMA
-        return np.full(
-            (box.height, box.width), structures | (covered & REGIONS or REGIONS), "uint8"
-        )
+        return np.full((box.height, box.width), vocabulary.left_by(covered), np.int32)
 
-    def _add_object(self, name: str, inside: np.ndarray, box: Window) -> None:
+    def _add_object(
+        self, name: str, inside: np.ndarray, box: Window, complete: bool = True
+    ) -> None:
         x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
         bounds = Window(box.left + x, box.top + y, box.left + x + width, box.top + y + height)
-        self.objects[name].append(bounds)
-        if LABELS[name] & (STRUCTURES ^ STROMA):
+        whole = vocabulary.KINDS.get(name, name)
+        for each in {name, whole}:
+            self.objects[each].append(bounds)
+        if complete and LABELS[whole] & STRUCTURES and not whole.endswith("stroma"):
             near = bounds.grown(1) & box  # an edge made by the box is not the object's edge
             part = inside[near.within(box)]
             distance = cv2.distanceTransform(part.astype(np.uint8), cv2.DIST_L2, 5)
@@ -93,14 +95,22 @@ class Sample:
     def _narrow(self, box: Window, claim: np.ndarray) -> None:
         """Keep what both the old and the new labels allow, or either where they conflict."""
         known = self.allowed[box.within(self.extent)]
-        both, either = known & claim, known | claim
-        for labels in (STRUCTURES, REGIONS):
-            both |= np.where(both & labels, 0, either & labels).astype(np.uint8)
+        both = known & claim
+        for family in vocabulary.FAMILIES:
+            conflict = both & family == 0
+            both[conflict] |= (known[conflict] | claim[conflict]) & family
         known[:] = both
 
 
-def _only(name: str) -> int:
-    return LABELS[name] | (ANYTHING ^ vocabulary.family(LABELS[name]))
+def _paint(claim: np.ndarray, inside: np.ndarray, *names: str) -> None:
+    labels = vocabulary.bits(names)
+    claim[inside] = claim[inside] & ~vocabulary.rivals(labels) | labels
+
+
+def _implied_by(name: str) -> str:
+    """A part of a structure lies on that structure's own outline, which says more of it."""
+    whole = vocabulary.whole_of(name)
+    return name if name in PARTS and not LABELS[whole] & REGIONS else whole
 
 
 def _painting_order(outline: tuple[str, np.ndarray]) -> tuple[bool, bool, float]:

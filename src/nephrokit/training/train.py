@@ -18,7 +18,7 @@ from nephrokit.training.recipe import Recipe, load_recipe
 
 
 def train(
-    recipe: str | os.PathLike[str],
+    recipe: Recipe | str | os.PathLike[str],
     data: str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
@@ -31,7 +31,7 @@ def train(
 
     Training starts from `model` if one is given. A stopped run goes on when called again.
     """
-    plan, folder = load_recipe(recipe), Path(out)
+    plan, folder = recipe if isinstance(recipe, Recipe) else load_recipe(recipe), Path(out)
     if steps is not None:
         plan = Recipe.model_validate(plan.model_dump() | {"steps": steps})
     if (folder / CARD_FILE).exists():
@@ -63,16 +63,14 @@ def save_model(network: Network, recipe: Recipe, folder: Path, earlier_steps: in
 
 
 def _starting_network(recipe: Recipe, start: Model | None) -> Network:
-    if start:
-        if (start.card.decoding.classes, start.card.blocks) != (
-            tuple(recipe.learns),
-            recipe.blocks,
-        ):
-            raise TrainingError(f"{start.card.name} has other classes or blocks than the recipe.")
-        return weights.to_torch(start)
     torch.manual_seed(recipe.seed)
-    network = Network(len(recipe.learns), recipe.blocks)
-    if recipe.encoder:
+    network = Network(recipe.decoding, recipe.blocks)
+    if start:
+        shared = set(start.card.decoding.outlined) & set(recipe.decoding.outlined)
+        if not shared or start.card.blocks != recipe.blocks:
+            raise TrainingError(f"{start.card.name} has other classes or blocks than the recipe.")
+        weights.inherit(network, weights.to_torch(start))
+    elif recipe.encoder:
         weights.load_encoder(network, recipe.encoder)
     return network
 

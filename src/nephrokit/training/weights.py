@@ -14,6 +14,7 @@ from nephrokit.inference.card import Model
 from nephrokit.training.network import Network
 
 _HALF = ".half"
+_UNLIKELY = -2.0
 
 
 def to_onnx(network: Network) -> bytes:
@@ -42,7 +43,7 @@ def to_onnx(network: Network) -> bytes:
 
 def to_torch(model: Model) -> Network:
     """A model's network in torch, for a GPU or for fine-tuning."""
-    network = Network(len(model.card.decoding.classes), model.card.blocks)
+    network = Network(model.card.decoding, model.card.blocks)
     stored = {
         tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in onnx.load_from_string(model.weights).graph.initializer
@@ -50,6 +51,15 @@ def to_torch(model: Model) -> Network:
     names = [name for name in network.state_dict() if not name.endswith("num_batches_tracked")]
     network.load_state_dict({name: stored[name] for name in names})
     return network.eval()
+
+
+def inherit(network: Network, parent: Network) -> None:
+    """Take over a network's weights. A channel that it lacks starts out unlikely."""
+    body = {name: w for name, w in parent.state_dict().items() if not name.startswith("head.")}
+    network.load_state_dict(body, strict=False)
+    known = parent.head_by_channel()
+    for name, (weight, bias) in network.head_by_channel().items():
+        weight[:], bias[:] = known.get(name, (0, _UNLIKELY))
 
 
 def load_encoder(network: Network, repository: str) -> None:
