@@ -8,6 +8,7 @@ import shapely
 import tifffile
 
 from nephrokit import Layer, Layers, Outline
+from nephrokit.annotations.layers import STANDARD_LAYERS
 
 GLASS, PINK = (243, 242, 243), (200, 120, 185)
 
@@ -36,7 +37,7 @@ def disc(x, y, radius):
 
 
 def layers_of(**shapes):
-    """All six layers, by their short names in `Layer`."""
+    """All six standard layers and any others given, by their short names in `Layer`."""
     return Layers(
         {
             layer: [
@@ -44,6 +45,7 @@ def layers_of(**shapes):
                 for n, shape in enumerate(shapes.get(layer.name.lower(), []))
             ]
             for layer in Layer
+            if layer in STANDARD_LAYERS or layer.name.lower() in shapes
         }
     )
 

@@ -111,7 +111,7 @@ def test_our_files_read_back_whole(tmp_path, dump):
 
 def test_documents_have_only_what_girder_accepts():
     documents = json.loads(histomicsui.dump(layers_of(tubules=[RING])))
-    assert [document["name"] for document in documents] == [layer.value for layer in Layer]
+    assert [document["name"] for document in documents] == [layer.value for layer in Layer][:6]
     assert set(documents[4]) == {"name", "description", "attributes", "elements"}
     [element] = documents[4]["elements"]
     assert len(bytes.fromhex(element["id"])) == 12

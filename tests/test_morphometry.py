@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -215,3 +216,44 @@ def test_the_older_plugins_glomeruli_are_all_in_its_rebuilt_cortex(data):
     least = shapely.union_all(np.concatenate([objects, pieces[0]])).area
     assert least <= regions.cortex.area <= 1.5 * least
     assert '"tubules" has 178 of its 1682 elements' in " ".join(layers.warnings)
+
+
+def grouped(layers, **groups):
+    changed = {
+        Layer[name.upper()]: [
+            replace(outline, group=group)
+            for outline, group in zip(layers[Layer[name.upper()]], listed, strict=True)
+        ]
+        for name, listed in groups.items()
+    }
+    return Layers({**layers, **changed})
+
+
+def test_kinds_are_counted_and_atrophy_is_a_share_of_cortical_tubules(slide):
+    layers = grouped(
+        layers_of(**KIDNEY), tubules=["Atrophic", "look again", "distal"], arteries=["arteriole"]
+    )
+    result = measure(slide, layers)
+    assert result.objects["kind"].tolist()[-4:] == ["arteriole", "atrophic", "undefined", "distal"]
+    counted = ("proximal_tubules", "distal_tubules", "atrophic_tubules", "undefined_tubules")
+    assert [result.summary[name] for name in counted] == [0, 1, 1, 1]
+    assert (result.summary["muscular_arteries"], result.summary["arterioles"]) == (0, 1)
+    assert result.summary["atrophic_share_of_cortical_tubules"] == pytest.approx(8000 / 11_600)
+
+
+def test_outlines_without_kinds_or_parts_leave_those_measures_empty(slide):
+    result = measure(slide, grouped(layers_of(**KIDNEY), tubules=["checked", None, None]))
+    for name in ("atrophic_tubules", "arterioles", "atrophic_share_of_cortical_tubules"):
+        assert result.summary[name] is None
+    assert result.objects[["tuft_area_um2", "lumen_area_um2"]].isna().all(axis=None)
+    assert not any("not given" in warning for warning in result.warnings)
+
+
+def test_parts_are_measured_within_their_objects_and_change_no_share(slide):
+    tufts = [box(180, 180, 220, 220), box(470, 180, 500, 200), box(505, 180, 525, 200)]
+    layers = layers_of(**KIDNEY, tufts=[*tufts, disc(1250, 800, 30)], lumens=[disc(700, 600, 90)])
+    result, plain = measure(slide, layers), measure(slide, layers_of(**KIDNEY))
+    assert result.objects["tuft_area_um2"].tolist()[:3] == pytest.approx([1600, 1000, 0])
+    assert result.summary["mean_tuft_area_um2"] == pytest.approx(2600 / 3)
+    assert result.objects["lumen_area_um2"].max() == pytest.approx(KIDNEY["arteries"][0].area)
+    assert result.summary | {"mean_tuft_area_um2": None} == plain.summary

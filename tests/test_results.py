@@ -56,7 +56,7 @@ def test_the_files_agree_with_each_other(biopsy, out):
     documents = json.loads((result.folder / "annotations.json").read_text())
     assert [document["name"] for document in documents] == list(Layer)
     elements = {
-        element["id"]: element for document in documents[2:] for element in document["elements"]
+        element["id"]: element for document in documents[2:6] for element in document["elements"]
     }
     objects = pd.read_csv(result.folder / "objects.csv", dtype={"id": str})
     assert set(objects["id"]) == set(elements)

@@ -21,10 +21,16 @@ def summary(slide, **options):
     return measure(slide, segment(slide, **options), species=species).summary
 
 
-def detections(**shapes):
+def detections(confidence=1.0, **shapes):
     listed = [(name, shape) for name, each in shapes.items() for shape in each]
     names = np.array([name for name, _ in listed], object)
-    return Detections(geometry.as_array(shape for _, shape in listed), names, np.ones(len(listed)))
+    return Detections(
+        geometry.as_array(shape for _, shape in listed),
+        names,
+        np.full(len(listed), confidence),
+        np.full(len(listed), "", object),
+        np.full(len(listed), shapely.Polygon()),
+    )
 
 
 def test_the_result_does_not_depend_on_the_workers(tmp_path, section):
@@ -61,6 +67,32 @@ def test_glomeruli_prove_cortex_unless_alone_in_the_medulla():
     cortex, medulla = (shapely.union_all(regions[layer]) for layer in (Layer.CORTEX, Layer.MEDULLA))
     assert cortex.covers(glomeruli).tolist() == [True, True, False]
     assert cortex.area + medulla.area == pytest.approx(tissue.area)
+
+
+def test_a_doubtful_medulla_takes_no_glomerulus_from_the_count_and_is_reported():
+    core, lone = box(0, 0, 6000, 700), disc(3000, 350, 80)
+    found = {layer: detections() for layer in OBJECT_LAYERS}
+    found[Layer.GLOMERULI] = detections(viable=[lone])
+    for confidence, doubtful in ((0.9, True), (0.99, False)):
+        areas = detections(confidence, medulla=[core])
+        regions, _ = envelopes.draw(core, core, areas, found)
+        assert shapely.union_all(regions[Layer.CORTEX]).covers(lone) == doubtful
+        assert len(envelopes.doubts(areas, regions[Layer.MEDULLA])) == doubtful
+
+
+def test_kinds_and_parts_on_kept_out_biopsies(data):
+    healthy, scarred = (
+        open_slide(data / f"fields/ucla/{case}_pas.jpg", 0.588) for case in ("case04", "case09")
+    )
+    layers = segment(healthy)
+    result = measure(healthy, layers)
+    assert result.summary["proximal_tubules"] > result.summary["distal_tubules"] > 5
+    assert result.summary["atrophic_share_of_cortical_tubules"] < 0.05
+    assert summary(scarred)["atrophic_share_of_cortical_tubules"] > 0.25
+    glomeruli = result.objects[result.objects["layer"] == Layer.GLOMERULI]
+    assert 0.5 < glomeruli["tuft_area_um2"].sum() / glomeruli["area_um2"].sum() < 0.95
+    wholes = shapely.union_all(layers.shapes(Layer.GLOMERULI)).buffer(0.2)
+    assert wholes.covers(layers.shapes(Layer.TUFTS)).all()
 
 
 def test_scar_is_not_called_tubule(data):

@@ -7,7 +7,7 @@ from shapely import Geometry
 
 from nephrokit.analyses.regions import MEDULLA, NEITHER, Regions
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import GLOMERULAR_LAYERS
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS, STANDARD_LAYERS
 from nephrokit.errors import AnnotationError
 from nephrokit.slides import Slide
 from nephrokit.species import SPECIES, Species
@@ -54,7 +54,7 @@ def warnings(
     layers: Layers, objects: pd.DataFrame, regions: Regions, tissue: Geometry, too_small: int
 ) -> list[str]:
     glomeruli = objects.loc[objects["layer"].isin(GLOMERULAR_LAYERS), "region"]
-    missing = ", ".join(layer for layer in Layer if layer not in layers)
+    missing = ", ".join(layer for layer in STANDARD_LAYERS if layer not in layers)
     medullary, astray = (glomeruli == MEDULLA).sum(), (glomeruli == NEITHER).sum()
     other = 1 - (regions.cortex.area + regions.medulla.area) / tissue.area if tissue else 0
     candidates = {

@@ -1,4 +1,4 @@
-"""Segments a slide into the six layers, with one model for each scale of structure."""
+"""Segments a slide into layers, with one model for each scale of structure."""
 
 import os
 from collections.abc import Iterable
@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 import shapely
+from shapely import Geometry
 
 from nephrokit import geometry
 from nephrokit.analyses import envelopes, objects
 from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers, Outline
-from nephrokit.annotations.layers import DrawnBy, Origin, make_id
+from nephrokit.annotations.layers import PART_LAYERS, UNDEFINED, DrawnBy, Origin, make_id
 from nephrokit.errors import ModelError
 from nephrokit.inference.card import Model, load_model
 from nephrokit.inference.engine import Detections, Tiling, detect
@@ -19,7 +20,7 @@ from nephrokit.inference.runtime import OnnxPredictor
 from nephrokit.progress import Progress, silent
 from nephrokit.region import Region, parse_region
 from nephrokit.slides import Slide
-from nephrokit.species import species_named
+from nephrokit.species import Species, species_named
 
 # The class that draws each layer, by the role of its model.
 ROLES = {
@@ -27,12 +28,16 @@ ROLES = {
     "glomeruli": {"viable": Layer.GLOMERULI, "sclerotic": Layer.SCLEROTIC},
     "tubules": {"tubule": Layer.TUBULES, "artery": Layer.ARTERIES},
 }
+# The layers that a model draws too if it has these parts.
+PARTS = {"tuft": Layer.TUFTS, "lumen": Layer.LUMENS}
+_GROUPS = {"muscular": "artery"}  # a model cannot name a kind as it names its class
 ModelChoice = Iterable[Model | str | os.PathLike[str]]
 
 BEYOND_REGION_UM = 300.0  # so that an object on the edge of a region is seen whole
 BEYOND_TISSUE_UM = 16.0
 SMOOTHING_PX = 0.9  # of the model's pixels
 COARSEST_GOOD_MPP = 2.0
+LEAST_PART_UM2 = 10
 
 
 def choose_models(choice: ModelChoice = ()) -> dict[str, Model]:
@@ -57,7 +62,7 @@ def segment(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Layers:
-    """Outline cortex, medulla, glomeruli, tubules and arteries.
+    """Outline cortex, medulla, glomeruli, tubules and arteries, with their kinds and parts.
 
     With a `region`, the objects whose centres lie in it are kept, whole.
     """
@@ -84,13 +89,14 @@ def segment(
         animal,
     )
     regions, found = envelopes.draw(tissue, wanted, areas, found)
+    drawn_by = _drawn_by(by_role)
     outlines = {layer: _outlines(slide, layer, shapes) for layer, shapes in regions.items()}
     for layer, each in found.items():
-        outlines[layer] = _outlines(
-            slide, layer, each.shapes, each.confidence, animal.least_area_um2(layer)
-        )
-    origin = Origin(drawn_by=_drawn_by(by_role), region_wkt=region_px and region_px.wkt)
-    warnings = []
+        outlines[layer] = _objects(slide, layer, each, animal, bool(drawn_by[layer].kinds))
+        if (part := PART_LAYERS.get(layer)) in drawn_by:
+            outlines[part] = _outlines(slide, part, objects.parts_of(each), LEAST_PART_UM2)
+    origin = Origin(drawn_by=drawn_by, region_wkt=region_px and region_px.wkt)
+    warnings = envelopes.doubts(areas, regions[Layer.MEDULLA])
     if max(slide.pixel_size) > COARSEST_GOOD_MPP:
         warnings.append(f"At {slide.pixel_size}, tubules and arterioles are too blurred to trust.")
     return Layers(outlines, origin, tuple(warnings))
@@ -101,32 +107,45 @@ def _by_layer(found: Detections, role: str) -> dict[Layer, Detections]:
 
 
 def _outlines(
-    slide: Slide,
-    layer: Layer,
-    shapes: np.ndarray,
-    confidence: np.ndarray | None = None,
-    least_area_um2: float = 1,
+    slide: Slide, layer: Layer, shapes: np.ndarray, least_um2: float = 1
 ) -> list[Outline]:
-    """In pixels, rounded as they will be stored, so that a stored result measures the same."""
+    return [Outline(id, shape) for _, id, shape in _as_stored(slide, layer, shapes, least_um2)]
+
+
+def _objects(
+    slide: Slide, layer: Layer, found: Detections, species: Species, has_kinds: bool
+) -> list[Outline]:
+    groups = [_GROUPS.get(kind, kind or UNDEFINED) if has_kinds else None for kind in found.kinds]
+    outlines = [
+        Outline(id, shape, groups[n], {"confidence": round(float(found.confidence[n]), 3)})
+        for n, id, shape in _as_stored(slide, layer, found.shapes, species.least_area_um2(layer))
+    ]
+    return sorted(outlines, key=lambda outline: outline.group or "")  # as they will be stored
+
+
+def _as_stored(
+    slide: Slide, layer: Layer, shapes: np.ndarray, least_um2: float
+) -> list[tuple[int, str, Geometry]]:
+    """Each shape's index and id, and the shape in rounded pixels: a stored result must measure
+    the same."""
     pixels = geometry.rounded(geometry.scaled(shapes, 1 / np.array(slide.pixel_size)))
     pixels = geometry.largest_parts(pixels)
-    kept = np.flatnonzero(shapely.area(geometry.scaled(pixels, slide.pixel_size)) >= least_area_um2)
-    return [
-        Outline(
-            make_id(slide.fingerprint, layer.value, n),
-            pixels[n],
-            user={} if confidence is None else {"confidence": round(float(confidence[n]), 3)},
-        )
-        for n in kept.tolist()
-    ]
+    kept = np.flatnonzero(shapely.area(geometry.scaled(pixels, slide.pixel_size)) >= least_um2)
+    return [(n, make_id(slide.fingerprint, layer.value, n), pixels[n]) for n in kept.tolist()]
 
 
 def _drawn_by(by_role: dict[str, Model]) -> dict[Layer, DrawnBy]:
     drawn_by = {}
     for role, model in by_role.items():
-        for name, layer in ROLES[role].items():
-            card, evidence = model.card, model.card.evidence_for(name)
+        card = model.card
+        parts = {name: PARTS[name] for name in card.decoding.parts.values() if name in PARTS}
+        for name, layer in (ROLES[role] | parts).items():
+            evidence, kinds = card.evidence_for(name), card.decoding.kinds.get(name, ())
             drawn_by[layer] = DrawnBy(
-                model=card.name, sha256=card.sha256, evidence=evidence.level, detail=evidence.detail
+                model=card.name,
+                sha256=card.sha256,
+                evidence=evidence.level,
+                detail=evidence.detail,
+                kinds={_GROUPS.get(k, k): card.evidence_for(k).level for k in kinds},
             )
     return drawn_by

@@ -18,6 +18,7 @@ NEIGHBOUR_UM = 400.0
 TERRITORY_UM = 100.0
 TUBULE_GAP_UM = 40.0
 CRUMB_UM2 = 100
+SURE_MEDULLA = 0.95  # the confidence that lets a medulla keep a glomerulus from the count
 
 
 def draw(
@@ -51,6 +52,22 @@ def draw(
     return {Layer.CORTEX: _pieces(cortex), Layer.MEDULLA: _pieces(medulla)}, kept
 
 
+def doubts(areas: Detections, medulla: np.ndarray) -> list[str]:
+    doubtful_mm2 = geometry.areas_within(medulla, _doubtful(areas)).sum() / 1e6
+    if doubtful_mm2 < SMALLEST_MEDULLA_UM2 / 1e6:
+        return []
+    return [
+        f"{doubtful_mm2:.2g} mm2 of the medulla is doubtful, and may be cortex with few glomeruli. "
+        "Every glomerulus found there is counted."
+    ]
+
+
+def _doubtful(areas: Detections) -> Geometry:
+    chosen = (areas.classes == "medulla") & (areas.confidence < SURE_MEDULLA)
+    shapes = geometry.repaired(areas.shapes[chosen])
+    return geometry.without_specks(shapely.union_all(shapes), 0, LARGEST_ISLAND_UM2)
+
+
 def _divide(
     tissue: Geometry, areas: Detections, glomeruli: np.ndarray, tubules: np.ndarray
 ) -> tuple[Geometry, Geometry, Geometry]:
@@ -68,13 +85,14 @@ def _divide(
     rims = _pieces(rest - thick.buffer(THINNEST_UM / 4))
     medulla |= shapely.union_all(rims[_touching(medulla, rims)])
     outside |= shapely.union_all(rims[_touching(outside, rims)]) - medulla
-    territory = _territory(glomeruli, thick)
+    territory = _territory(glomeruli, thick | _doubtful(areas))
     medulla, outside = medulla - territory, outside - territory
     return tissue - medulla - outside, medulla, outside
 
 
 def _territory(glomeruli: np.ndarray, cortex: Geometry) -> Geometry:
-    """Glomeruli prove cortex, whatever it looks like, unless one lies alone and far from any."""
+    """Glomeruli prove cortex, whatever it looks like, unless one lies alone and far from any
+    that is or may be cortex."""
     first, _ = shapely.STRtree(glomeruli).query(glomeruli, "dwithin", NEIGHBOUR_UM)
     accompanied = np.bincount(first, minlength=len(glomeruli)) > 1
     proof = accompanied | geometry.near(cortex, glomeruli, NEIGHBOUR_UM)

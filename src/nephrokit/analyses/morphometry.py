@@ -10,13 +10,13 @@ import shapely
 from shapely import Geometry
 
 from nephrokit import geometry, parallel
-from nephrokit.analyses import checks, sections
+from nephrokit.analyses import checks, details, sections
 from nephrokit.analyses.lumen import lumen_radius_um
 from nephrokit.analyses.regions import CORTEX, MEDULLA, locate
 from nephrokit.analyses.summary import Covered, Number, summarise
 from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import OBJECT_LAYERS
+from nephrokit.annotations.layers import OBJECT_LAYERS, PART_LAYERS
 from nephrokit.errors import SettingError
 from nephrokit.progress import Progress, silent
 from nephrokit.region import Region, parse_region
@@ -72,6 +72,7 @@ def measure(
     objects = objects.assign(**_dimensions(slide, shapes, workers))
     progress("Measuring", 0.8)
     objects = objects.assign(**_lumens(slide, stained.glass, objects, shapes, workers))
+    objects = objects.assign(**_parts(slide, layers, objects, shapes), kind=objects.pop("kind"))
     progress("Measuring", 1)
 
     areas = {"tissue": tissue.area} | {
@@ -80,7 +81,7 @@ def measure(
     misfit = checks.species_misfit(objects, animal)
     warnings = checks.warnings(layers, objects, regions, tissue, too_small)
     return Morphometry(
-        summarise(objects, areas, covered, layers),
+        summarise(objects, areas, covered, layers) | details.summarise_details(objects, layers),
         objects,
         sections.section_table(found_sections, envelopes[CORTEX], objects, layers),
         animal.name,
@@ -126,6 +127,7 @@ def _large_enough(
     least = {layer: species.least_area_um2(layer) for layer in OBJECT_LAYERS}
     kept = shapely.area(shapes) >= [least[layer] for layer, _ in listed]
     table = pd.DataFrame([(o.id, layer.value) for layer, o in listed], columns=["id", "layer"])
+    table["kind"] = [kind for layer in OBJECT_LAYERS for kind in details.kinds_of(layers, layer)]
     return table[kept].reset_index(drop=True), shapes[kept], int((~kept).sum())
 
 
@@ -154,6 +156,18 @@ def _lumens(
     radii[is_artery] = list(parallel.in_order(lumen, shapes[is_artery], workers))
     ratios = np.minimum(radii / objects["radius_um"].to_numpy(), 1)
     return {"lumen_radius_um": radii, "luminal_ratio": ratios}
+
+
+def _parts(
+    slide: Slide, layers: Layers, objects: pd.DataFrame, shapes: np.ndarray
+) -> dict[str, np.ndarray]:
+    columns = {name: np.full(len(shapes), np.nan) for name in details.PART_COLUMNS.values()}
+    for layer, name in details.PART_COLUMNS.items():
+        if PART_LAYERS[layer] in layers:
+            chosen = (objects["layer"] == layer).to_numpy()
+            parts = _in_microns(slide, layers, PART_LAYERS[layer])
+            columns[name][chosen] = details.part_areas_um2(shapes[chosen], parts)
+    return columns
 
 
 def _covered(

@@ -33,6 +33,14 @@ def settle(found: Objects, tissue: Geometry, frame: Geometry, species: Species) 
     return settled
 
 
+def parts_of(found: Detections) -> np.ndarray:
+    """The pieces of the objects' parts, solid, and no larger than what is left of their wholes."""
+    pieces, owners = shapely.get_parts(found.parts, return_index=True)
+    solid = geometry.repaired(shapely.polygons(shapely.get_exterior_ring(pieces)))
+    held = shapely.intersection(solid, found.shapes[owners])
+    return geometry.as_array(geometry.polygons_of(shapely.union_all(held)))
+
+
 def _solid(shapes: np.ndarray) -> np.ndarray:
     """A lumen is part of its object. A loop around others of its kind keeps its hole."""
     holed = np.flatnonzero(shapely.get_num_interior_rings(shapes) > 0)

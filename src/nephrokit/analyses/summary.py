@@ -31,15 +31,15 @@ def summarise(
     objects: pd.DataFrame, areas_um2: Mapping[str, Number], covered: Covered, layers: Layers
 ) -> dict[str, Number]:
     """`areas_um2` has the tissue, the cortex and the medulla."""
-    row: dict[str, Number] = {f"{name}_area_mm2": _ratio(a, 1e6) for name, a in areas_um2.items()}
+    row: dict[str, Number] = {f"{name}_area_mm2": ratio(a, 1e6) for name, a in areas_um2.items()}
     row |= counts(objects, layers)
     for region in _ADJECTIVES:
         row |= _shares(region, areas_um2[region], covered, layers)
         row |= _densities(region, areas_um2[region], objects[objects["region"] == region], layers)
     nephrons = _sum(row["glomeruli"], row["sclerotic_glomeruli"], row["tubules"])
     parenchyma = _sum(row["cortex_area_mm2"], row["medulla_area_mm2"] or 0)
-    row["nephron_profiles_per_mm2"] = _ratio(nephrons, parenchyma)
-    row["glomerulus_to_tubule_ratio"] = _ratio(
+    row["nephron_profiles_per_mm2"] = ratio(nephrons, parenchyma)
+    row["glomerulus_to_tubule_ratio"] = ratio(
         row["glomerular_share_of_cortex"], row["tubular_share_of_cortex"]
     )
     row |= _sclerosis(row["glomeruli"], row["sclerotic_glomeruli"])
@@ -50,7 +50,7 @@ def summarise(
 
 
 def counts(objects: pd.DataFrame, layers: Layers) -> dict[str, Number]:
-    found = _countable(objects)["layer"].value_counts()
+    found = countable(objects)["layer"].value_counts()
     return {
         name: int(found.get(layer.value, 0)) if layer in layers else None
         for name, layer in _COUNTED.items()
@@ -67,7 +67,7 @@ def wilson_interval(hits: float, total: float, z: float = 1.959964) -> tuple[flo
     return max(0, (middle - spread) / (total + z**2)), min(1, (middle + spread) / (total + z**2))
 
 
-def _countable(objects: pd.DataFrame) -> pd.DataFrame:
+def countable(objects: pd.DataFrame) -> pd.DataFrame:
     return objects[~(objects["layer"].isin(GLOMERULAR_LAYERS) & (objects["region"] == MEDULLA))]
 
 
@@ -79,14 +79,14 @@ def _possible(region: str, named: Mapping[str, Layer]) -> dict[str, Layer]:
 
 def _shares(region: str, area: Number, covered: Covered, layers: Layers) -> dict[str, Number]:
     row = {
-        f"{name}_share_of_{region}": _ratio(covered[region, layer], area)
+        f"{name}_share_of_{region}": ratio(covered[region, layer], area)
         if layer in layers
         else None
         for name, layer in _possible(region, _SHARES).items()
     }
     taken = sum(covered[region, layer] for layer in OBJECT_LAYERS)
     free = max(0, area - taken) if area and Layer.TUBULES in layers else None
-    return row | {f"interstitial_share_of_{region}": _ratio(free, area)}
+    return row | {f"interstitial_share_of_{region}": ratio(free, area)}
 
 
 def _densities(
@@ -95,7 +95,7 @@ def _densities(
     adjective, found = _ADJECTIVES[region], counts(inside, layers)
     row = {f"{adjective}_{name}": found[name] for name in ("tubules", "arteries")}
     for name in _possible(region, _COUNTED):
-        row[f"{name}_per_{adjective}_mm2"] = _ratio(found[name], area and area / 1e6)
+        row[f"{name}_per_{adjective}_mm2"] = ratio(found[name], area and area / 1e6)
     return row
 
 
@@ -103,14 +103,14 @@ def _sclerosis(viable: Number, sclerotic: Number) -> dict[str, Number]:
     total = _sum(viable, sclerotic)
     low, high = wilson_interval(sclerotic or 0, total) if total else (None, None)
     return {
-        "glomerulosclerosis_ratio": _ratio(sclerotic, total),
+        "glomerulosclerosis_ratio": ratio(sclerotic, total),
         "glomerulosclerosis_ci_low": low,
         "glomerulosclerosis_ci_high": high,
     }
 
 
 def _sizes(objects: pd.DataFrame) -> dict[str, Number]:
-    objects = _countable(objects)
+    objects = countable(objects)
     layer, region = objects["layer"], objects["region"]
     groups = {
         "glomerular": layer == Layer.GLOMERULI,
@@ -131,7 +131,7 @@ def _sizes(objects: pd.DataFrame) -> dict[str, Number]:
     }
 
 
-def _ratio(above: Number, below: Number) -> Number:
+def ratio(above: Number, below: Number) -> Number:
     return above / below if above is not None and below else None
 
 

@@ -1,4 +1,4 @@
-"""The six standard layers and their outlines, in level-0 pixels."""
+"""The layers and their outlines, in level-0 pixels."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from nephrokit import geometry
 
 
 class Layer(StrEnum):
-    """Named as FUSION and BANFF-AID expect, in the order of their Aperio XML ids."""
+    """In the order of their Aperio XML ids. FUSION and BANFF-AID expect the first six names."""
 
     CORTEX = "cortical_interstitium"
     MEDULLA = "medullary_interstitium"
@@ -23,6 +23,10 @@ class Layer(StrEnum):
     SCLEROTIC = "globally_sclerotic_glomeruli"
     TUBULES = "tubules"
     ARTERIES = "arteries/arterioles"
+    TUFTS = "glomerular_tufts"
+    LUMENS = "arterial_lumens"
+    EMPTY_CAPSULES = "empty_bowman_capsules"
+    CAPSULE = "capsule"
 
     @property
     def label(self) -> str:
@@ -40,10 +44,23 @@ _STYLES = {
     Layer.SCLEROTIC: ("Sclerotic glomeruli", (255, 128, 0)),
     Layer.TUBULES: ("Tubules", (0, 128, 255)),
     Layer.ARTERIES: ("Arteries and arterioles", (0, 0, 255)),
+    Layer.TUFTS: ("Glomerular tufts", (0, 200, 0)),
+    Layer.LUMENS: ("Arterial lumens", (255, 0, 0)),
+    Layer.EMPTY_CAPSULES: ("Empty Bowman's capsules", (160, 96, 0)),
+    Layer.CAPSULE: ("Renal capsule", (96, 96, 96)),
 }
+STANDARD_LAYERS = tuple(Layer)[:6]
 GLOMERULAR_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC)
 # Where objects overlap, the area goes to the layer that comes first here.
 OBJECT_LAYERS = (*GLOMERULAR_LAYERS, Layer.ARTERIES, Layer.TUBULES)
+# The parts that lie on the objects of a layer.
+PART_LAYERS = {Layer.GLOMERULI: Layer.TUFTS, Layer.ARTERIES: Layer.LUMENS}
+# An outline's kind is its group.
+UNDEFINED = "undefined"
+KINDS = {
+    Layer.TUBULES: ("proximal", "distal", "atrophic", UNDEFINED),
+    Layer.ARTERIES: ("artery", "arteriole", UNDEFINED),
+}
 
 _SPELLINGS = {
     Layer.CORTEX: r"(renal|kidney)?cortex|corticalinterstitium",
@@ -52,6 +69,10 @@ _SPELLINGS = {
     Layer.SCLEROTIC: r"(globally)?sclero(tic|sed)(glom(s|erulus|eruli)?)?",
     Layer.TUBULES: r"tubules?",
     Layer.ARTERIES: r"arter(y|ies|ioles?)((and|or)?arterioles?)?",
+    Layer.TUFTS: r"(glomerular)?tufts?",
+    Layer.LUMENS: r"arter(y|ial)lum(ens?|ina)",
+    Layer.EMPTY_CAPSULES: r"empty(bowmans?)?capsules?",
+    Layer.CAPSULE: r"(renal|kidney)?capsule",
 }
 
 
@@ -91,6 +112,7 @@ class DrawnBy(BaseModel):
     sha256: str
     evidence: str
     detail: str
+    kinds: dict[str, str] = {}  # the evidence level of each
 
 
 class Origin(BaseModel):

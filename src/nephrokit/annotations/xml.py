@@ -5,18 +5,21 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from nephrokit.annotations.layers import Layer, Layers
+from nephrokit.annotations.layers import STANDARD_LAYERS, Layer, Layers
 from nephrokit.annotations.rings import rings_of
 
 # The older plugins' values, which differ from the colours of the same layers in HistomicsUI.
-_APERIO_COLOURS = dict(zip(Layer, (65280, 16776960, 65535, 255, 16711680, 33023), strict=True))
+_APERIO_COLOURS = dict(
+    zip(STANDARD_LAYERS, (65280, 16776960, 65535, 255, 16711680, 33023), strict=True)
+)
 
 
 def dump_aperio(layers: Layers) -> bytes:
     """Readers take a layer's Id for its class. A hole is a negative region."""
     root = Element("Annotations")
     for layer in layers:
-        number, colour = str(list(Layer).index(layer) + 1), str(_APERIO_COLOURS[layer])
+        number = str(list(Layer).index(layer) + 1)
+        colour = str(_APERIO_COLOURS.get(layer, int.from_bytes(layer.colour, "little")))
         annotation = SubElement(
             root, "Annotation", Id=number, Name=layer.value, LineColor=colour, Type="4", Visible="1"
         )

@@ -63,6 +63,12 @@ _GLOMERULI = {
     "sclerotic_glomeruli": ("sclerotic_glomerular", "sclerotic glomeruli"),
 }
 _TUBES = {"tubules": ("tubular", "tubules"), "arteries": ("arterial", "arteries and arterioles")}
+_TUBULE_KINDS = {
+    "proximal": "Proximal tubules",
+    "distal": "Distal tubules, loops of Henle and collecting ducts",
+    "atrophic": "Atrophic tubules",
+    "undefined": "Tubules whose kind is unclear",
+}
 
 COLUMNS = {
     "slide": Column("Slide", "The slide's file name"),
@@ -93,6 +99,19 @@ COLUMNS = {
     "glomerular_volume_um3": Column(
         "Glomerular volume, µm³", "Weibel-Gomez: 1.38 / 1.01 × mean_glomerular_area_um2 ^ 1.5"
     ),
+    **{
+        f"{kind}_tubules": Column(f"{kind.capitalize()} tubules", f"{definition}, in any region")
+        for kind, definition in _TUBULE_KINDS.items()
+    },
+    "muscular_arteries": Column("Arteries alone", "Of the vessels in arteries, the true arteries"),
+    "arterioles": Column("Arterioles alone", "Of the vessels in arteries, the arterioles"),
+    "atrophic_share_of_cortical_tubules": Column(
+        "Atrophic share of cortical tubules",
+        "Area of atrophic tubules over area of all tubules, in the cortex. It is not a Banff score",
+    ),
+    "mean_tuft_area_um2": Column(
+        "Mean tuft area, µm²", "Mean of tuft_area_um2 over the viable glomeruli"
+    ),
     "id": Column("Id", "The id of the object's element in the annotations"),
     "layer": Column("Layer", "The object's layer"),
     "region": Column("Region", "Where the object's centre is: cortex, medulla or neither"),
@@ -109,4 +128,10 @@ COLUMNS = {
         "Arteries: the radius of the largest circle in the light part; 0 if closed or filled",
     ),
     "luminal_ratio": Column("Luminal ratio", "Arteries: lumen_radius_um over radius_um"),
+    "tuft_area_um2": Column("Tuft area, µm²", "Viable glomeruli: the area that tufts cover"),
+    "lumen_area_um2": Column("Lumen area, µm²", "Arteries: the area that outlined lumens cover"),
+    "kind": Column(
+        "Kind",
+        "Tubules: proximal, distal, atrophic. Arteries: artery, arteriole. Unclear: undefined",
+    ),
 }

@@ -5,6 +5,7 @@ import numpy as np
 import shapely
 
 from nephrokit import geometry
+from nephrokit.analyses.details import kinds_of
 from nephrokit.annotations import Layer, Layers
 from nephrokit.annotations.rings import rings_of
 from nephrokit.slides import Slide
@@ -17,9 +18,20 @@ _LINE_PX = {
     Layer.TUBULES: 2,
     Layer.CORTEX: 4,
     Layer.MEDULLA: 4,
+    Layer.CAPSULE: 2,
+    Layer.EMPTY_CAPSULES: 2,
+    Layer.TUFTS: 1,
+    Layer.LUMENS: 1,
     Layer.ARTERIES: 3,
     Layer.SCLEROTIC: 3,
     Layer.GLOMERULI: 3,
+}
+# Other kinds have their layer's colour.
+KIND_COLOURS = {
+    (Layer.TUBULES, "distal"): (0, 110, 70),
+    (Layer.TUBULES, "atrophic"): (20, 20, 20),
+    (Layer.TUBULES, "undefined"): (150, 170, 190),
+    (Layer.ARTERIES, "arteriole"): (140, 0, 255),
 }
 
 
@@ -30,12 +42,16 @@ def overlay(slide: Slide, layers: Layers, window: Window, mpp: float) -> np.ndar
     view = shapely.box(*(np.array(window) / np.tile(scale, 2)))
     for layer, width in _LINE_PX.items():
         shapes = layers.shapes(layer)
-        lines = _lines(geometry.scaled(shapes[shapely.STRtree(shapes).query(view)], scale), window)
+        seen = shapely.STRtree(shapes).query(view)
+        kinds = np.array(kinds_of(layers, layer), object)[seen]
         faint = layer == Layer.TUBULES and mpp > _FINE_MPP
         drawn = picture.copy() if faint else picture
-        cv2.polylines(
-            drawn, lines, True, layer.colour, 1 if faint else width, cv2.LINE_AA, _SUBPIXEL_BITS
-        )
+        for kind in sorted(set(kinds)):
+            lines = _lines(geometry.scaled(shapes[seen[kinds == kind]], scale), window)
+            colour = KIND_COLOURS.get((layer, kind), layer.colour)
+            cv2.polylines(
+                drawn, lines, True, colour, 1 if faint else width, cv2.LINE_AA, _SUBPIXEL_BITS
+            )
         if faint:
             opacity = max(0.35, _FINE_MPP / mpp)
             picture = cv2.addWeighted(picture, 1 - opacity, drawn, opacity, 0)

@@ -12,11 +12,12 @@ import shapely
 from PIL import Image
 
 import nephrokit
+from nephrokit.analyses.details import COUNTED
 from nephrokit.analyses.morphometry import Morphometry
 from nephrokit.analyses.regions import CORTEX, MEDULLA
 from nephrokit.annotations import Layer, Layers
 from nephrokit.outputs.columns import COLUMNS
-from nephrokit.outputs.overlay import overlay
+from nephrokit.outputs.overlay import KIND_COLOURS, overlay
 from nephrokit.outputs.reference import HEALTHY_ADULTS
 from nephrokit.slides import Slide
 from nephrokit.window import Window
@@ -26,6 +27,7 @@ CLOSE_UP_PX, CLOSE_UP_MPP = 800, 0.6
 MARGIN_UM = 200
 # The layer whose evidence a measure rests on, by the first of these words in its name.
 _RESTS_ON = {
+    "tuft": Layer.TUFTS,
     "sclero": Layer.SCLEROTIC,
     "glomerul": Layer.GLOMERULI,
     "arteri": Layer.ARTERIES,
@@ -35,6 +37,9 @@ _RESTS_ON = {
     "nephron": Layer.TUBULES,
     "medulla": Layer.MEDULLA,
     "": Layer.CORTEX,
+}
+_KIND_OF = {name: kind for name, (_, kind) in COUNTED.items()} | {
+    "atrophic_share_of_cortical_tubules": "atrophic"
 }
 
 
@@ -56,6 +61,7 @@ def render_report(slide: Slide, layers: Layers, result: Morphometry) -> bytes:
     measures: dict[Layer, list[str]] = {layer: [] for layer in Layer}
     for name in result.summary:
         measures[next(layer for word, layer in _RESTS_ON.items() if word in name)].append(name)
+    kinds = set(zip(result.objects["layer"], result.objects["kind"], strict=True))
     page = environment.get_template("report.html").render(
         slide=slide,
         result=result,
@@ -65,6 +71,8 @@ def render_report(slide: Slide, layers: Layers, result: Morphometry) -> bytes:
         reference=HEALTHY_ADULTS if result.species == "human" and result.fits_species else {},
         layers=list(layers),
         drawn_by=layers.origin.drawn_by,
+        kind_of=_KIND_OF,
+        kind_colours={key: rgb for key, rgb in KIND_COLOURS.items() if key in kinds},
         overview=_overview(slide, layers),
         close_ups=_close_ups(slide, layers, result),
         version=nephrokit.__version__,
