@@ -11,7 +11,7 @@ from making import layers_of, polyline, write_json
 from shapely import box
 
 from nephrokit import Layer, Layers, Outline, geometry, read_annotations
-from nephrokit.annotations import geojson, histomicsui, reading, xml
+from nephrokit.annotations import aperio, asap, formats, geojson, histomicsui
 from nephrokit.annotations.layers import layer_named, make_id
 from nephrokit.errors import AnnotationError
 
@@ -121,7 +121,7 @@ def test_documents_have_only_what_girder_accepts():
 
 def test_xml_keeps_classes_and_holes():
     layers = layers_of(tubules=[RING])
-    tubular = ElementTree.fromstring(xml.dump_aperio(layers)).find("Annotation[@Id='5']")
+    tubular = ElementTree.fromstring(aperio.dump(layers)).find("Annotation[@Id='5']")
     assert tubular.get("LineColor") == "16711680"
     drawn = [
         (
@@ -133,8 +133,8 @@ def test_xml_keeps_classes_and_holes():
         for region in tubular.iter("Region")
     ]
     assert drawn == [("0", 10_000), ("1", 400)]
-    asap = ElementTree.fromstring(xml.dump_asap(layers))
-    assert [a.get("PartOfGroup") for a in asap.iter("Annotation")] == ["tubules", "tubules holes"]
+    groups = ElementTree.fromstring(asap.dump(layers))
+    assert [a.get("PartOfGroup") for a in groups.iter("Annotation")] == ["tubules", "tubules holes"]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_bad_files_are_refused_by_name(tmp_path, text, cause):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(reading.LARGEST_FILE_MB * 10**6 + 1)
+        file.truncate(formats.LARGEST_FILE_MB * 10**6 + 1)
     with pytest.raises(AnnotationError, match="limit"):
         read_annotations(tmp_path / "huge.json")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nephrokit.inference.card import Decoding
 from nephrokit.inference.engine import Tiling, detect
-from nephrokit.inference.tracing import trace
+from nephrokit.tracing import trace
 from nephrokit.window import Window
 
 SIDE = 300

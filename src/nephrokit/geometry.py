@@ -7,6 +7,8 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon
 
+from nephrokit import parallel
+
 Shapes = TypeVar("Shapes", Geometry, np.ndarray)
 GRID_PX = 0.1  # stored coordinates have one decimal
 
@@ -102,6 +104,19 @@ def uncovered(shapes: np.ndarray, index: np.ndarray, covers: np.ndarray) -> np.n
         shapes[targets] = shapely.difference(shapes[targets], covers[first])
         index, covers = np.delete(index, first), np.delete(covers, first)
     return shapes
+
+
+def without_overlaps(shapes: np.ndarray, workers: int | None = None) -> np.ndarray:
+    """Each shape less those that come before it."""
+    tree = shapely.STRtree(shapes)
+
+    def visible(indices: np.ndarray) -> np.ndarray:
+        own, other = tree.query(shapes[indices])
+        own, other = own[other < indices[own]], other[other < indices[own]]
+        overlap = shapely.intersects(shapes[indices[own]], shapes[other])
+        return uncovered(shapes[indices], own[overlap], shapes[other[overlap]])
+
+    return parallel.in_chunks(visible, np.arange(len(shapes)), workers)
 
 
 def areas_within(shapes: np.ndarray, area: Geometry) -> np.ndarray:

@@ -95,7 +95,11 @@ class Job:
     def _outlines(self, earlier: Record | None, progress: Progress) -> tuple[Layers, OutlineSource]:
         settings = self._settings
         if settings.annotations:
-            return read_annotations(*settings.annotations, names=settings.layer_names), "supplied"
+            size = self._slide.width_px, self._slide.height_px
+            supplied = read_annotations(
+                *settings.annotations, names=settings.layer_names, slide_px=size
+            )
+            return supplied, "supplied"
         if earlier:
             return self._reread(earlier)
         return self._run.segment(self._run.region, progress), "models"

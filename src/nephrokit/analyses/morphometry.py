@@ -174,15 +174,7 @@ def _covered(
     shapes: np.ndarray, layer_names: np.ndarray, envelopes: dict[str, Geometry], workers: int | None
 ) -> Covered:
     """Area that several objects cover counts once, for the first of them."""
-    tree = shapely.STRtree(shapes)
-
-    def visible(indices: np.ndarray) -> np.ndarray:
-        own, other = tree.query(shapes[indices])
-        own, other = own[other < indices[own]], other[other < indices[own]]
-        overlap = shapely.intersects(shapes[indices[own]], shapes[other])
-        return geometry.uncovered(shapes[indices], own[overlap], shapes[other[overlap]])
-
-    parts = parallel.in_chunks(visible, np.arange(len(shapes)), workers=workers)
+    parts = geometry.without_overlaps(shapes, workers)
     areas = {name: geometry.areas_within(parts, envelope) for name, envelope in envelopes.items()}
     return {
         (name, layer): float(areas[name][layer_names == layer.value].sum())

@@ -8,7 +8,7 @@ from shapely import Geometry
 
 from nephrokit.annotations import rings
 from nephrokit.annotations.found import Found
-from nephrokit.annotations.layers import Layer, Layers, Outline, is_girder_id
+from nephrokit.annotations.layers import Layers, Outline, Written, is_girder_id, shapes_of
 
 _PADDING = "0" * 8  # QuPath keeps only ids that are UUIDs, which have 32 digits to Girder's 24
 
@@ -82,19 +82,24 @@ def _from_uuid(text: str) -> str:
 def dump(layers: Layers) -> bytes:
     collection = {
         "type": "FeatureCollection",
-        "nephrokit": {"layers": list(layers), "origin": layers.origin.model_dump(mode="json")},
+        "nephrokit": {
+            "layers": [each.name for each in layers.written()],
+            "origin": layers.origin.model_dump(mode="json"),
+        },
         "features": [
-            _feature(layer, outline, polygons)
-            for layer in layers
+            _feature(each, outline, polygons)
+            for each in layers.written()
             for outline, polygons in zip(
-                layers[layer], rings.rings_of(layers.shapes(layer)), strict=True
+                each.outlines, rings.rings_of(shapes_of(each.outlines)), strict=True
             )
         ],
     }
     return orjson.dumps(collection, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _feature(layer: Layer, outline: Outline, polygons: list[rings.PolygonRings]) -> dict[str, Any]:
+def _feature(
+    layer: Written, outline: Outline, polygons: list[rings.PolygonRings]
+) -> dict[str, Any]:
     numbers = {key: value for key, value in outline.user.items() if isinstance(value, int | float)}
     return {
         "type": "Feature",
@@ -104,7 +109,7 @@ def _feature(layer: Layer, outline: Outline, polygons: list[rings.PolygonRings])
         else {"type": "MultiPolygon", "coordinates": polygons},
         "properties": {
             "objectType": "annotation",
-            "classification": {"name": layer.value, "color": layer.colour},
+            "classification": {"name": layer.name, "color": layer.colour},
             "measurements": numbers,
             **({"metadata": {"group": outline.group}} if outline.group else {}),
         },

@@ -5,12 +5,21 @@ from typing import Any
 
 import orjson
 import shapely
-from shapely import Geometry, affinity
+from shapely import Geometry
 
 from nephrokit import geometry
 from nephrokit.annotations import rings
 from nephrokit.annotations.found import Found
-from nephrokit.annotations.layers import Layer, Layers, Outline, is_girder_id, make_id
+from nephrokit.annotations.layers import (
+    Layer,
+    Layers,
+    Origin,
+    Outline,
+    Written,
+    is_girder_id,
+    make_id,
+    shapes_of,
+)
 
 PART_OF = "part_of"  # the format has no multipolygon, so further parts name the first
 
@@ -21,7 +30,9 @@ def parse(document: dict[str, Any], found: Found) -> None:
     document = document.get("annotation", document)
     name = str(document.get("name", ""))
     if (exported := len(document["elements"] or [])) < in_archive:
-        found.incomplete.append(f'"{name}" has {exported} of its {in_archive} elements')
+        found.notes.append(
+            f'The export is incomplete: "{name}" has {exported} of its {in_archive} elements.'
+        )
     found.named.setdefault(name, [])
     if origin := (document.get("attributes") or {}).get("nephrokit"):
         found.origins.append(origin)
@@ -40,23 +51,13 @@ def _shape(element: dict[str, Any]) -> Geometry | None:
         case "polyline" if element.get("closed") or element["points"][:1] == element["points"][-1:]:
             return rings.polygon(element["points"], *element.get("holes") or [])
         case "circle":
-            diameter = 2 * float(element["radius"])
-            return _placed(_DISC, element | {"width": diameter, "height": diameter})
-        case "ellipse":
-            return _placed(_DISC, element)
-        case "rectangle" | "rectanglegrid":
-            return _placed(shapely.box(-0.5, -0.5, 0.5, 0.5), element)
+            return rings.placed(rings.DISC, element["center"], [2 * float(element["radius"])] * 2)
+        case "ellipse" | "rectangle" | "rectanglegrid" as kind:
+            unit, size = rings.DISC if kind == "ellipse" else rings.SQUARE, ("width", "height")
+            return rings.placed(
+                unit, element["center"], [element[n] for n in size], element.get("rotation", 0)
+            )
     return None
-
-
-_DISC = shapely.Point(0, 0).buffer(0.5, quad_segs=64)
-
-
-def _placed(unit: Geometry, element: dict[str, Any]) -> Geometry:
-    sized = affinity.scale(unit, float(element["width"]), float(element["height"]), origin=(0, 0))
-    turned = affinity.rotate(sized, float(element.get("rotation", 0)), (0, 0), use_radians=True)
-    placed = affinity.translate(turned, *map(float, element["center"][:2]))
-    return rings.polygon(shapely.get_coordinates(placed))
 
 
 def _rejoined(outlines: list[Outline]) -> list[Outline]:
@@ -74,12 +75,13 @@ def _rejoined(outlines: list[Outline]) -> list[Outline]:
 
 
 def dump(layers: Layers) -> bytes:
-    documents = [_document(layers, layer) for layer in layers]
+    documents = [_document(each, layers.origin) for each in layers.written()]
     return orjson.dumps(documents, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _document(layers: Layers, layer: Layer) -> dict[str, Any]:
-    rgb = ", ".join(map(str, layer.colour))
+def _document(written: Written, origin: Origin) -> dict[str, Any]:
+    layer, name, colour, outlines = written
+    rgb = ", ".join(map(str, colour))
     style = {
         "type": "polyline",
         "closed": True,
@@ -88,8 +90,8 @@ def _document(layers: Layers, layer: Layer) -> dict[str, Any]:
         "lineWidth": 1 if layer == Layer.TUBULES else 2,  # or from afar they hide the tissue
     }
     elements = []
-    all_rings = rings.rings_of(layers.shapes(layer), with_z=True)
-    for outline, polygons in zip(layers[layer], all_rings, strict=True):
+    all_rings = rings.rings_of(shapes_of(outlines), with_z=True)
+    for outline, polygons in zip(outlines, all_rings, strict=True):
         own_id = outline.id if is_girder_id(outline.id) else make_id(outline.id)
         for n, (shell, *holes) in enumerate(polygons):
             elements.append(
@@ -104,10 +106,12 @@ def _document(layers: Layers, layer: Layer) -> dict[str, Any]:
             )
     # Girder validates much faster when like elements follow one another.
     elements.sort(key=lambda element: (element.get("group", ""), "holes" in element))
-    drawn_by = layers.origin.drawn_by.get(layer)
+    description = layer.label if layer else ""
+    if layer in origin.drawn_by:
+        description += f" ({origin.drawn_by[layer].evidence})"
     return {
-        "name": layer.value,
-        "description": f"{layer.label} ({drawn_by.evidence})" if drawn_by else layer.label,
-        "attributes": {"nephrokit": layers.origin.model_dump(mode="json")},
+        "name": name or "Unnamed",
+        "description": description,
+        "attributes": {"nephrokit": origin.model_dump(mode="json")},
         "elements": elements,
     }

@@ -1,11 +1,12 @@
 """The layers and their outlines, in level-0 pixels."""
 
 import hashlib
+import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -49,6 +50,7 @@ _STYLES = {
     Layer.EMPTY_CAPSULES: ("Empty Bowman's capsules", (160, 96, 0)),
     Layer.CAPSULE: ("Renal capsule", (96, 96, 96)),
 }
+_OTHER_COLOURS = ((230, 0, 0), (0, 170, 0), (255, 140, 0), (0, 200, 255), (150, 0, 255), (0, 0, 0))
 STANDARD_LAYERS = tuple(Layer)[:6]
 GLOMERULAR_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC)
 # Where objects overlap, the area goes to the layer that comes first here.
@@ -82,8 +84,28 @@ def plain_name(name: str) -> str:
 
 
 def layer_named(name: str) -> Layer | None:
+    if kind := kind_named(name):
+        return kind[0]
     plain = plain_name(name)
     return next((layer for layer, form in _SPELLINGS.items() if re.fullmatch(form, plain)), None)
+
+
+def kind_named(name: str) -> tuple[Layer, str] | None:
+    """Labs give a kind a class of its own, such as "Proximal tubule" or "Tubules: distal"."""
+    plain = plain_name(name)
+    if re.fullmatch("arterioles?", plain):
+        return Layer.ARTERIES, "arteriole"
+    kind = re.sub("tubul(es?|i|us)", "", plain)
+    is_kind = kind in KINDS[Layer.TUBULES] and plain != UNDEFINED
+    return (Layer.TUBULES, kind) if is_kind else None
+
+
+def marks_area(name: str) -> Literal["annotated", "unknown"] | None:
+    """Two classes say where the others hold: only inside the one, and not inside the other."""
+    plain = plain_name(name)
+    if re.fullmatch("(annotated|training|labell?ed)(region|area)s?|rois?", plain):
+        return "annotated"
+    return "unknown" if plain in ("unknown", "ignore") else None
 
 
 def make_id(*parts: object) -> str:
@@ -105,6 +127,10 @@ class Outline:
     user: Mapping[str, Any] = field(default_factory=dict)
 
 
+def shapes_of(outlines: Iterable[Outline]) -> np.ndarray:
+    return geometry.as_array(outline.shape for outline in outlines)
+
+
 class DrawnBy(BaseModel):
     """The model behind a layer, and how far that class of it has been tested."""
 
@@ -123,6 +149,15 @@ class Origin(BaseModel):
     region_wkt: str | None = None
 
 
+class Written(NamedTuple):
+    """A layer as files hold it. `layer` is None for a class that is not one of ours."""
+
+    layer: Layer | None
+    name: str
+    colour: tuple[int, int, int]
+    outlines: list[Outline]
+
+
 @dataclass(frozen=True)
 class Layers(Mapping[Layer, list[Outline]]):
     """Outlines by layer. An empty layer means none were found; a missing one, nobody looked."""
@@ -130,6 +165,7 @@ class Layers(Mapping[Layer, list[Outline]]):
     outlines: Mapping[Layer, list[Outline]]
     origin: Origin = field(default_factory=Origin)
     warnings: tuple[str, ...] = ()
+    others: Mapping[str, list[Outline]] = field(default_factory=dict)  # no analysis uses these
 
     def __getitem__(self, layer: Layer) -> list[Outline]:
         return self.outlines[layer]
@@ -144,4 +180,9 @@ class Layers(Mapping[Layer, list[Outline]]):
         return f"Layers({', '.join(f'{layer}: {len(self[layer])}' for layer in self)})"
 
     def shapes(self, layer: Layer) -> np.ndarray:
-        return geometry.as_array(outline.shape for outline in self.get(layer, []))
+        return shapes_of(self.get(layer, []))
+
+    def written(self) -> list[Written]:
+        ours = [Written(layer, layer.value, layer.colour, self[layer]) for layer in self]
+        coloured = zip(self.others.items(), itertools.cycle(_OTHER_COLOURS))
+        return ours + [Written(None, name, colour, each) for (name, each), colour in coloured]

@@ -1,7 +1,7 @@
 """Reads annotation files into the standard layers, and says what it left out or repaired."""
 
-import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,20 +11,23 @@ from typing import Any
 import shapely
 
 from nephrokit import geometry
-from nephrokit.annotations import geojson, histomicsui
+from nephrokit.annotations import histomicsui
+from nephrokit.annotations.formats import parse_file
 from nephrokit.annotations.found import Found
 from nephrokit.annotations.layers import (
     Layer,
     Layers,
     Origin,
     Outline,
+    kind_named,
     layer_named,
     make_id,
+    marks_area,
     plain_name,
+    shapes_of,
 )
 from nephrokit.errors import AnnotationError, SettingError, one_line
 
-LARGEST_FILE_MB = 500
 # GeoJSON cannot show an empty layer. Whoever outlined the first of a pair looked for the second.
 _COMPANIONS = (
     (Layer.CORTEX, Layer.MEDULLA),
@@ -34,93 +37,87 @@ _COMPANIONS = (
 
 
 def read_annotations(
-    *files: str | os.PathLike[str], names: Mapping[str, str] | None = None
+    *files: str | os.PathLike[str],
+    names: Mapping[str, str] | None = None,
+    slide_px: tuple[int, int] | None = None,
+    as_drawn: bool = False,
 ) -> Layers:
-    """Read HistomicsUI JSON and GeoJSON files. `names` maps a lab's own layer names to ours."""
-    found = Found()
+    """Read annotation files of any format. `names` maps a lab's own layer names to ours.
+
+    A label mask is scaled to `slide_px`. With `as_drawn`, classes that are not ours are kept in
+    `others`, and no layer is taken to be empty because its companion is there.
+    """
+    names = names or {}
+    renumbers = any(re.fullmatch(r"(layer)?\d+", plain_name(name)) for name in names)
+    found = Found(not renumbers, slide_px)
     for file in dict.fromkeys(Path(file).resolve() for file in files):
-        _parse_file(file, found)
-    return _layers(found, names or {}, ", ".join(map(str, files)))
+        parse_file(file, found)
+    return _layers(found, names, as_drawn, ", ".join(map(str, files)))
 
 
-def read_documents(documents: Iterable[dict[str, Any]], names: Mapping[str, str]) -> Layers:
+def read_documents(
+    documents: Iterable[dict[str, Any]], names: Mapping[str, str], as_drawn: bool = False
+) -> Layers:
     """Read annotation documents that an archive has already checked against its schema."""
     found = Found()
     for document in documents:
         histomicsui.parse(document, found)
-    return _layers(found, names, "the slide's annotations")
+    return _layers(found, names, as_drawn, "the slide's annotations")
 
 
 def layer_for(name: str, names: Mapping[str, str]) -> Layer | None:
-    own_names = {plain_name(own): _target(layer) for own, layer in names.items()}
-    return own_names.get(plain_name(name)) or layer_named(name)
+    return layer_named(_renamed(name, names))
 
 
-def _layers(found: Found, names: Mapping[str, str], given: str) -> Layers:
-    outlines: dict[Layer, list[Outline]] = {}
+def _renamed(name: str, names: Mapping[str, str]) -> str:
+    return {plain_name(own): _checked(ours) for own, ours in names.items()}.get(
+        plain_name(name), name
+    )
+
+
+def _layers(found: Found, names: Mapping[str, str], as_drawn: bool, given: str) -> Layers:
+    outlines: dict[str, list[Outline]] = {}
     left_out, marks = [], 0
     for name, named in found.named.items():
-        if layer := layer_for(name, names):
-            outlines.setdefault(layer, []).extend(named)
+        meant = _renamed(name, names)
+        if kind := kind_named(meant):
+            named = [replace(outline, group=kind[1]) for outline in named]
+        if (layer := layer_named(meant)) or as_drawn:
+            outlines.setdefault(layer or meant, []).extend(named)
             marks += found.marks.get(name, 0)
         else:
             left_out.append(f'"{name}"' if name else "(no name)")
-    if not outlines:
+    if not (outlines or as_drawn):
         raise AnnotationError(
             f"No kidney layer is in {given}; found {', '.join(left_out) or 'none'}. "
             'Map your names to ours, as in --layer "Layer 1=tubules".'
         )
-    for first, second in _COMPANIONS if found.omits_empty_layers else ():
+    for first, second in _COMPANIONS if found.omits_empty_layers and not as_drawn else ():
         if first in outlines:
             outlines.setdefault(second, [])
-    warnings = [f"The export is incomplete: {cause}." for cause in found.incomplete]
+    warnings = list(dict.fromkeys(found.notes))
     if left_out:
         warnings.append(f"Layers left out, as their names are not known: {', '.join(left_out)}.")
     outlines, changes = _cleaned(outlines)
     changes["Points and open lines skipped"] = marks
     warnings += [f"{change}: {count}." for change, count in changes.items() if count]
-    return Layers(outlines, _origin(found.origins, outlines), tuple(warnings))
+    ours = {layer: outlines.pop(layer) for layer in Layer if layer in outlines}
+    return Layers(ours, _origin(found.origins, ours), tuple(warnings), outlines)
 
 
-def _target(name: str) -> Layer:
-    if layer := layer_named(name):
-        return layer
+def _checked(name: str) -> str:
+    if layer_named(name) or marks_area(name):
+        return name
     raise SettingError(f'"{name}" is not a layer. The layers are: {", ".join(Layer)}.')
 
 
-def _parse_file(file: Path, found: Found) -> None:
-    try:
-        if file.stat().st_size > LARGEST_FILE_MB * 1e6:
-            raise AnnotationError(f"{file} is over the limit of {LARGEST_FILE_MB} MB.")
-        content = json.loads(file.read_bytes())
-        for node in content if isinstance(content, list) else [content]:
-            _parse_node(node, found)
-    except OSError as error:
-        raise AnnotationError(f"{file} cannot be read: {error.strerror}.") from error
-    except RecursionError as error:
-        raise AnnotationError(f"{file} is nested too deeply to be an annotation file.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else one_line(error)
-        raise AnnotationError(f"{file} is not HistomicsUI JSON or GeoJSON: {cause}.") from error
-
-
-def _parse_node(node: Any, found: Found) -> None:
-    match node:
-        case {"type": "Feature" | "FeatureCollection"}:
-            geojson.parse(node, found)
-        case {"elements": _} | {"annotation": {"elements": _}}:
-            histomicsui.parse(node, found)
-        case _:
-            raise ValueError("it holds neither documents with elements nor features")
-
-
-def _cleaned(layers: dict[Layer, list[Outline]]) -> tuple[dict[Layer, list[Outline]], Counter[str]]:
+def _cleaned(layers: dict[str, list[Outline]]) -> tuple[dict[str, list[Outline]], Counter[str]]:
     """Valid shapes, each once, with ids that are unique."""
     changes: Counter[str] = Counter()
     ids = Counter(outline.id for outlines in layers.values() for outline in outlines)
-    cleaned: dict[Layer, list[Outline]] = {}
+    cleaned: dict[str, list[Outline]] = {}
     for layer, outlines in layers.items():
-        drawn = geometry.as_array(outline.shape for outline in outlines)
+        drawn = shapes_of(outlines)
         shapes = geometry.repaired(drawn)
         kept: dict[bytes, Outline] = {}
         for outline, shape, key in zip(outlines, shapes, shapely.to_wkb(shapes), strict=True):

@@ -153,12 +153,13 @@ def doctor() -> None:
 def _run(
     verb: Literal["analyze", "segment", "measure"], slides: list[Path], out: Path, **given: Any
 ) -> None:
+    from nephrokit.annotations.formats import TEXT_ENDINGS
     from nephrokit.batch import Failure, run_batch
     from nephrokit.settings import Settings, layer_mapping
 
     given["layer_names"] = layer_mapping(given.get("layer_names") or [])
     if given.get("annotations"):  # in `--annotations a.json b.json`, b.json arrives as a slide
-        more = [path for path in slides if path.suffix.lower() in (".json", ".geojson")]
+        more = [path for path in slides if path.suffix.lower() in TEXT_ENDINGS]
         given["annotations"] += more
         slides = [path for path in slides if path not in more]
     settings = Settings(**{name: value for name, value in given.items() if value is not None})

@@ -27,7 +27,7 @@ Region = Annotated[
 ]
 Annotations = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FILE...", help="Outlines to measure: HistomicsUI JSON or GeoJSON."),
+    typer.Option(metavar="FILE...", help="Outlines, in any format that `convert` reads."),
 ]
 LayerNames = Annotated[
     list[str] | None,

@@ -21,7 +21,7 @@ from nephrokit.inference import voting
 from nephrokit.inference.card import Decoding
 from nephrokit.inference.decoding import number_objects, part_mask, reach_px
 from nephrokit.inference.stitching import Edge, Pieces, Stitcher, Strip
-from nephrokit.inference.tracing import trace
+from nephrokit.tracing import trace
 from nephrokit.window import Window
 
 STEP_PX = 32  # a network's coarsest stride; windows on its multiples see the same features

@@ -12,16 +12,15 @@ import pandas as pd
 
 from nephrokit import parallel
 from nephrokit.analyses.morphometry import Morphometry
-from nephrokit.annotations import Layers, Outline, geojson, histomicsui, xml
+from nephrokit.annotations import Layers, Outline
+from nephrokit.annotations.formats import WRITTEN
 from nephrokit.outputs.report import render_report
 from nephrokit.outputs.tables import as_csv, as_workbook
 from nephrokit.slides import Slide
 
-OUTLINE_FILES = {"annotations.json": histomicsui.dump, "annotations.geojson": geojson.dump}
-XML_FILES = {
-    "aperio": ("annotations.xml", xml.dump_aperio),
-    "asap": ("annotations.asap.xml", xml.dump_asap),
-}
+_FILES = {name: (f"annotations{ending}", dump) for name, (ending, dump) in WRITTEN.items()}
+OUTLINE_FILES = dict(_FILES[name] for name in ("histomicsui", "geojson"))
+XML_FILES = {name: _FILES[name] for name in ("aperio", "asap")}
 SHOWN_IN_VIEWERS = ("area_um2", "radius_um", "luminal_ratio")
 
 

@@ -1,0 +1,1 @@
+"""Scores outlines against the truth, and raters against each other."""
