@@ -43,6 +43,20 @@
       <description>Draw corrected layers again too. The corrected ones stay, with "(set aside)" after their names</description>
       <default>false</default>
     </boolean>
+    <file reference="_girder_id_">
+      <name>model</name>
+      <longflag>model</longflag>
+      <label>Model</label>
+      <description>A model.zip from TrainModel, in place of the shipped model of its role</description>
+      <channel>input</channel>
+    </file>
+    <file reference="_girder_id_">
+      <name>second_model</name>
+      <longflag>second-model</longflag>
+      <label>Second model</label>
+      <description>Another, for another role</description>
+      <channel>input</channel>
+    </file>
     <double>
       <name>mpp</name>
       <longflag>mpp</longflag>

@@ -79,7 +79,7 @@ def test_a_seal_survives_girder_and_no_edit(points, data):
         elements = [{"id": name, "points": [list(p) for p in points]} for name in "ab"[::order]]
         return {"name": "tubules", "elements": elements} | changes
 
-    sealed = {"attributes": seal.sealed(document(points), "run")["attributes"]}
+    sealed = {"attributes": seal.sealed(document(points), "kind", "run")["attributes"]}
     as_returned = [[int(n) if n.is_integer() else n for n in point] for point in points]
     assert seal.is_intact(document(as_returned, -1, **sealed))
     (x, y), *rest = points

@@ -15,10 +15,11 @@ from nephrokit.errors import ModelError, TrainingError
 from nephrokit.inference.card import SHIPPED, load_model, shipped_names
 from nephrokit.inference.runtime import OnnxPredictor
 from nephrokit.inference.torch_runtime import TorchPredictor
+from nephrokit.networks.slim import Network
+from nephrokit.networks.weights import inherit, to_torch
 from nephrokit.outputs.files import read_summary
 from nephrokit.training import fit
 from nephrokit.training.loss import partial_loss, teacher_loss
-from nephrokit.training.network import Network
 from nephrokit.training.patches import Patches
 from nephrokit.training.recipe import load_recipe
 from nephrokit.training.sample import Sample
@@ -34,7 +35,6 @@ from nephrokit.training.vocabulary import (
     bits,
     rivals,
 )
-from nephrokit.training.weights import inherit, to_torch
 from nephrokit.window import Window
 
 RECIPE = """

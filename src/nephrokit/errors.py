@@ -1,5 +1,7 @@
 """The errors that users are meant to read. Each message names the cause and the next step."""
 
+from importlib.util import find_spec
+
 
 class NephrokitError(Exception):
     """Base of every error that bad input or a missing part can cause."""
@@ -35,6 +37,18 @@ class ArchiveError(NephrokitError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class MissingExtraError(NephrokitError):
+    """A feature needs a library that the default install leaves out."""
+
+
+def require(module: str, extra: str = "", *, advice: str = "") -> None:
+    if not find_spec(module):
+        command = advice or f'pip install ".[{extra}]", in a clone of nephrokit'
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed. Use the full image, or run: {command}"
+        )
 
 
 def explained(error: Exception) -> str:

@@ -38,11 +38,3 @@ class Settings:
             raise SettingError("--workers must be at least 1.")
         if not set(self.xml) <= set(XML_FILES):
             raise SettingError(f"--xml takes {' or '.join(XML_FILES)}.")
-
-
-def layer_mapping(pairs: Sequence[str]) -> dict[str, str]:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise SettingError(
-            f'--layer takes YOURS=OURS, as in "Layer 1=tubules", not "{malformed[0]}".'
-        )
-    return dict(pair.rsplit("=", 1) for pair in pairs)

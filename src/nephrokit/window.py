@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import NamedTuple
 
 
@@ -40,6 +41,10 @@ class Window(NamedTuple):
 
     def __and__(self, other: Window) -> Window:
         return Window(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def moved_into(self, outer: Window) -> Window:
+        """This window with `outer`'s corner as the origin."""
+        return Window(*map(operator.sub, self, outer[:2] * 2))
 
     def within(self, outer: Window) -> tuple[slice, slice]:
         """This window's rows and columns in an array that holds `outer`."""

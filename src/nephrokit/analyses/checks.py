@@ -1,33 +1,32 @@
 """What a reader of the numbers must be told, and what must stop a measurement."""
 
-import numpy as np
 import pandas as pd
 import shapely
 from shapely import Geometry
 
 from nephrokit.analyses.regions import MEDULLA, NEITHER, Regions
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import GLOMERULAR_LAYERS, STANDARD_LAYERS
+from nephrokit.annotations.layers import GLOMERULAR_LAYERS, STANDARD_LAYERS, marks_area, shapes_of
 from nephrokit.errors import AnnotationError
-from nephrokit.slides import Slide
 from nephrokit.species import SPECIES, Species
 
 FEWEST_TO_JUDGE = 3
 MOST_OTHER_TISSUE = 0.3
 
 
-def require_on_slide(slide: Slide, layers: Layers) -> None:
+def require_on_slide(name: str, size_px: tuple[int, int], layers: Layers) -> None:
     """An outline may hang over the edge, but not by most of its area."""
-    shapes = np.concatenate([layers.shapes(layer) for layer in Layer])
-    frame = shapely.box(0, 0, slide.width_px, slide.height_px)
+    drawn = (each for each in layers.written() if not marks_area(each.name))
+    shapes = shapes_of(outline for each in drawn for outline in each.outlines)
+    (width, height), frame = size_px, shapely.box(0, 0, *size_px)
     left, top, right, bottom = shapely.bounds(shapes).T
-    hanging = shapes[(left < 0) | (top < 0) | (right > slide.width_px) | (bottom > slide.height_px)]
+    hanging = shapes[(left < 0) | (top < 0) | (right > width) | (bottom > height)]
     astray = shapely.area(shapely.intersection(hanging, frame)) < 0.3 * shapely.area(hanging)
     if astray.any():
         raise AnnotationError(
-            f"{astray.sum()} of {len(shapes)} outlines lie outside {slide.name}: they reach "
-            f"({right.max():.0f}, {bottom.max():.0f}), and it is {slide.width_px} x "
-            f"{slide.height_px} px. They belong to another slide or scale."
+            f"{astray.sum()} of {len(shapes)} outlines lie outside {name}: they reach "
+            f"({right.max():.0f}, {bottom.max():.0f}), and it is {width} x "
+            f"{height} px. They belong to another slide or scale."
         )
 
 

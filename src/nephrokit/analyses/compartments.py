@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import shapely
@@ -14,7 +14,7 @@ from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers, Outline
 from nephrokit.annotations.layers import PART_LAYERS, UNDEFINED, DrawnBy, Origin, make_id
 from nephrokit.errors import ModelError
-from nephrokit.inference.card import Model, load_model
+from nephrokit.inference.card import Card, Model, load_model
 from nephrokit.inference.devices import predictor_on
 from nephrokit.inference.engine import Detections, Tiling, detect
 from nephrokit.progress import Progress, silent
@@ -45,11 +45,13 @@ def choose_models(choice: ModelChoice = ()) -> dict[str, Model]:
     chosen: dict[str, Model] = {}
     for model in (each if isinstance(each, Model) else load_model(each) for each in choice):
         card = model.card
-        if card.role not in ROLES or not set(ROLES[card.role]) <= set(card.decoding.classes):
+        classes = set(card.decoding.classes)
+        if not all(role in ROLES and classes >= set(ROLES[role]) for role in card.roles):
             roles = "; ".join(f"{role} ({', '.join(names)})" for role, names in ROLES.items())
             raise ModelError(f"{card.name} has none of these roles with its classes: {roles}.")
-        if chosen.setdefault(card.role, model) is not model:
-            raise ModelError(f"Two models were given for the {card.role}. Give one.")
+        for role in card.roles:
+            if chosen.setdefault(role, model) is not model:
+                raise ModelError(f"Two models were given for the {role}. Give one.")
     return {role: chosen.get(role) or load_model(role) for role in ROLES}
 
 
@@ -77,12 +79,18 @@ def segment(
     progress("Finding tissue", 1)
     near_tissue = tissue.buffer(BEYOND_TISSUE_UM, quad_segs=2)
 
+    @cache
     def run(role: str) -> Detections:
-        tiling = Tiling(workers=workers, smoothing_px=SMOOTHING_PX)
+        model = by_role[role]
+        if role != (first := model.card.roles[0]):  # one pass serves all of a model's roles
+            return run(first)
+        tiling = Tiling(model.card.tile_px, model.card.halo_px, workers, SMOOTHING_PX)
         report = partial(progress, f"Outlining {role}")
-        return detect(slide, predictor_on(device, by_role[role]), near_tissue, tiling, report)
+        return detect(slide, predictor_on(device, model), near_tissue, tiling, report)
 
     areas, glomeruli, tubules = map(run, ROLES)
+    if by_role["regions"].card.is_panoptic:
+        areas = envelopes.from_fragments(areas)
     found = objects.settle(
         _by_layer(glomeruli, "glomeruli") | _by_layer(tubules, "tubules"),
         near_tissue,
@@ -135,12 +143,16 @@ def _as_stored(
     return [(n, make_id(slide.fingerprint, layer.value, n), pixels[n]) for n in kept.tolist()]
 
 
+def layers_drawn_by(card: Card) -> dict[str, Layer]:
+    """By the class or part of the model that draws each."""
+    parts = {name: PARTS[name] for name in card.decoding.parts.values() if name in PARTS}
+    return {name: layer for role in card.roles for name, layer in ROLES[role].items()} | parts
+
+
 def _drawn_by(by_role: dict[str, Model]) -> dict[Layer, DrawnBy]:
     drawn_by = {}
-    for role, model in by_role.items():
-        card = model.card
-        parts = {name: PARTS[name] for name in card.decoding.parts.values() if name in PARTS}
-        for name, layer in (ROLES[role] | parts).items():
+    for card in (model.card for model in by_role.values()):
+        for name, layer in layers_drawn_by(card).items():
             evidence, kinds = card.evidence_for(name), card.decoding.kinds.get(name, ())
             drawn_by[layer] = DrawnBy(
                 model=card.name,

@@ -1,11 +1,14 @@
 """Divides the tissue into cortex and medulla. Tissue is cortex unless there is evidence against."""
 
+from functools import partial
+
 import numpy as np
 import shapely
 from shapely import Geometry
 
 from nephrokit import geometry
 from nephrokit.analyses.objects import Objects
+from nephrokit.analyses.regions import locate
 from nephrokit.annotations import Layer
 from nephrokit.annotations.layers import GLOMERULAR_LAYERS
 from nephrokit.inference.engine import Detections
@@ -50,6 +53,15 @@ def draw(
     medulla = _around(medulla & wanted, shapes[medullary], np.append(shapes[cortical], unwanted))
     cortex = _around(cortex & wanted, shapes[cortical], unwanted) - medulla
     return {Layer.CORTEX: _pieces(cortex), Layer.MEDULLA: _pieces(medulla)}, kept
+
+
+def from_fragments(found: Detections) -> Detections:
+    """The medulla of a model that marks only the interstitium between its objects."""
+    cortex, medulla = (found.shapes[found.classes == name] for name in ("cortex", "medulla"))
+    objects = found.shapes[~np.isin(found.classes, ["cortex", "medulla"])]
+    pieces = _pieces(locate(*map(geometry.repaired, (objects, cortex, medulla))).medulla)
+    same = partial(np.full, len(pieces))
+    return Detections(pieces, same("medulla", object), same(1.0), same("", object), same(None))
 
 
 def doubts(areas: Detections, medulla: np.ndarray) -> list[str]:

@@ -51,7 +51,7 @@ def measure(
     """Measure the layers, in `region` or else in the part of the slide that they were made for."""
     animal = species_named(species)
     progress("Measuring", 0)
-    checks.require_on_slide(slide, layers)
+    checks.require_on_slide(slide.name, slide.size_px, layers)
     scope = _Scope.of(slide, layers, region)
     objects, shapes, too_small = _large_enough(slide, layers, animal)
     regions = locate(shapes, *(_in_microns(slide, layers, layer) for layer in _REGIONS.values()))

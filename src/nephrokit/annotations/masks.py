@@ -30,9 +30,8 @@ CODES: dict[int, tuple[Layer, str | None]] = {
     14: (Layer.ARTERIES, "artery"),
     15: (Layer.ARTERIES, "arteriole"),
     16: (Layer.EMPTY_CAPSULES, None),
-    17: (Layer.CAPSULE, None),
 }
-_STROMA_CODES = (10, 11, 12)
+_STROMA_CODES = (10, 11, 12, 17)
 
 
 def parse(file: Path, found: Found) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -65,11 +65,19 @@ def read_documents(
     return _layers(found, names, as_drawn, "the slide's annotations")
 
 
+def layer_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise SettingError(
+            f'--layer takes YOURS=OURS, as in "Layer 1=tubules", not "{malformed[0]}".'
+        )
+    return dict(pair.rsplit("=", 1) for pair in pairs)
+
+
 def layer_for(name: str, names: Mapping[str, str]) -> Layer | None:
-    return layer_named(_renamed(name, names))
+    return layer_named(renamed(name, names))
 
 
-def _renamed(name: str, names: Mapping[str, str]) -> str:
+def renamed(name: str, names: Mapping[str, str]) -> str:
     return {plain_name(own): _checked(ours) for own, ours in names.items()}.get(
         plain_name(name), name
     )
@@ -79,7 +87,7 @@ def _layers(found: Found, names: Mapping[str, str], as_drawn: bool, given: str) 
     outlines: dict[str, list[Outline]] = {}
     left_out, marks = [], 0
     for name, named in found.named.items():
-        meant = _renamed(name, names)
+        meant = renamed(name, names)
         if kind := kind_named(meant):
             named = [replace(outline, group=kind[1]) for outline in named]
         if (layer := layer_named(meant)) or as_drawn:

@@ -13,8 +13,9 @@ from nephrokit.archive.girder import Girder, Resource
 from nephrokit.archive.seal import Document
 from nephrokit.errors import ArchiveError
 from nephrokit.outputs.files import SHOWN_IN_VIEWERS
-from nephrokit.progress import Progress
+from nephrokit.progress import Progress, silent
 
+COMPARTMENTS = "compartments"
 SET_ASIDE = "{} (set aside)"
 
 
@@ -22,8 +23,8 @@ def name_of(annotation: Resource) -> str:
     return str(annotation["annotation"].get("name", ""))
 
 
-def run_of(annotation: Resource) -> str | None:
-    return seal.run_of(annotation["annotation"])
+def run_of(annotation: Resource, kind: str = COMPARTMENTS) -> str | None:
+    return seal.run_of(annotation["annotation"], kind)
 
 
 def versions(annotations: Iterable[Resource]) -> dict[str, int]:
@@ -32,8 +33,10 @@ def versions(annotations: Iterable[Resource]) -> dict[str, int]:
 
 
 class Annotations:
-    def __init__(self, girder: Girder, item_id: str) -> None:
-        self._girder, self._item_id = girder, item_id
+    """Posts layers of one `kind`, and replaces only those of the same."""
+
+    def __init__(self, girder: Girder, item_id: str, kind: str = COMPARTMENTS) -> None:
+        self._girder, self._item_id, self._kind = girder, item_id, kind
         self._run = uuid.uuid4().hex
         self._intact: set[tuple[str, int]] = set()
 
@@ -47,42 +50,38 @@ class Annotations:
 
     def corrected(self) -> list[Resource]:
         """Our layers that a person has edited."""
-        ours = (each for each in self.listed() if run_of(each) and layer_named(name_of(each)))
+        ours = (each for each in self._of_kind() if layer_named(name_of(each)))
         return [edited for each in ours if (edited := self._if_edited(each))]
 
+    def holds(self, document: Document) -> bool:
+        """Whether a document was posted before, whatever has been done to it since."""
+        return any(seal.is_seal_of(each["annotation"], document) for each in self._of_kind())
+
+    def replace(self, documents: list[Document]) -> None:
+        self.retire(self.post(documents, silent), ())
+
     def post(self, documents: list[Document], progress: Progress) -> list[Resource]:
-        """Add layers and read them back. If that fails, call `withdraw`."""
-
-        def send(document: Document) -> None:
-            path = f"annotation/item/{self._item_id}"
-            self._girder.exchange("POST", path, [seal.sealed(document, self._run)])
-
-        progress("Posting layers", 0)
-        # On a thread, so that a cancel waits for the request in flight, and can withdraw it too.
-        for done, _ in enumerate(parallel.in_order(send, documents, workers=1), 1):
-            progress("Posting layers", 0.7 * done / len(documents))
-        # A request that was sent again may have arrived twice.
-        arrived = {name_of(each): each for each in self._own()}
-        for name in map(itemgetter("name"), documents):
-            if name not in arrived or self._if_edited(arrived[name]):
-                raise ArchiveError(f'The layer "{name}" did not arrive as it was sent.')
+        """Add layers and read them back: all of them, or none."""
+        try:
+            self._send(documents, progress)
+            # A request that was sent again may have arrived twice.
+            arrived = {name_of(each): each for each in self._own()}
+            for name in map(itemgetter("name"), documents):
+                if name not in arrived or self._if_edited(arrived[name]):
+                    raise ArchiveError(f'The layer "{name}" did not arrive as it was sent.')
+        except BaseException:
+            self._withdraw()
+            raise
         return list(arrived.values())
-
-    def withdraw(self) -> None:
-        """If even this fails, the next run retires what is left."""
-        with suppress(ArchiveError):
-            for annotation in self._own():
-                if annotation["updated"] == annotation["created"]:
-                    self._delete(annotation)
 
     def retire(self, posted: list[Resource], kept: Collection[str]) -> list[Resource]:
         """Leave one set of our layers: those `posted`, and the corrected ones with `kept` ids.
 
         Other corrected layers get another name, and are returned as they were.
         """
-        ours = [each for each in self.listed() if run_of(each)]
+        ours = self._of_kind()
         # Of two jobs at once, the earlier gives way, but only to a whole set.
-        later = _of_later_runs(ours, posted)
+        later = _of_later_runs(ours, posted, self._kind)
         superseded = set(map(name_of, later)) >= set(map(name_of, posted))
         staying = {*kept, *versions(later), *versions([] if superseded else posted)}
         set_aside = []
@@ -103,13 +102,33 @@ class Annotations:
             return annotation
         updated = document | {"elements": elements}
         if (run := run_of(annotation)) and seal.is_intact(document):
-            updated = seal.sealed(updated, run)
+            updated = seal.sealed(updated, COMPARTMENTS, run)
         if versions(self.listed()).get(annotation["_id"]) != annotation["_version"]:
             return annotation
         return dict(self._girder.exchange("PUT", f"annotation/{annotation['_id']}", updated))
 
+    def _send(self, documents: list[Document], progress: Progress) -> None:
+        def send(document: Document) -> None:
+            path = f"annotation/item/{self._item_id}"
+            self._girder.exchange("POST", path, [seal.sealed(document, self._kind, self._run)])
+
+        progress("Posting layers", 0)
+        # On a thread, so that a cancel waits for the request in flight, and can withdraw it too.
+        for done, _ in enumerate(parallel.in_order(send, documents, workers=1), 1):
+            progress("Posting layers", 0.7 * done / len(documents))
+
+    def _withdraw(self) -> None:
+        """If even this fails, the next run retires what is left."""
+        with suppress(ArchiveError):
+            for annotation in self._own():
+                if annotation["updated"] == annotation["created"]:
+                    self._delete(annotation)
+
     def _own(self) -> list[Resource]:
-        return [each for each in self.listed() if run_of(each) == self._run]
+        return [each for each in self.listed() if run_of(each, self._kind) == self._run]
+
+    def _of_kind(self) -> list[Resource]:
+        return [each for each in self.listed() if run_of(each, self._kind)]
 
     def _if_edited(self, annotation: Resource) -> Resource | None:
         if (annotation["_id"], annotation["_version"]) in self._intact:
@@ -130,12 +149,12 @@ class Annotations:
             self._girder.delete(f"annotation/{annotation['_id']}")
 
 
-def _of_later_runs(ours: list[Resource], posted: list[Resource]) -> list[Resource]:
+def _of_later_runs(ours: list[Resource], posted: list[Resource], kind: str) -> list[Resource]:
     if not posted:
         return []
     began = min(each["created"] for each in posted)
-    not_later = {run_of(each) for each in [*ours, *posted] if each["created"] <= began}
-    return [each for each in ours if run_of(each) not in not_later]
+    not_later = {run_of(each, kind) for each in [*ours, *posted] if each["created"] <= began}
+    return [each for each in ours if run_of(each, kind) not in not_later]
 
 
 def _measured(element: Document, measures: Mapping[str, object]) -> Document:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nephrokit.archive.girder import Girder, Resource, safe_name
+from nephrokit.archive.spec import SLIDE
 from nephrokit.errors import ArchiveError
 from nephrokit.progress import Progress
 
@@ -29,6 +30,12 @@ class Context:
         path = self.scratch / parameter / safe_name(file)
         self.girder.download({path: file})
         return path
+
+    def writable_item(self) -> Resource:
+        """The item of the slide that the task is run on."""
+        item = self.girder.getItem(self.girder.getFile(self.parameters[SLIDE])["itemId"])
+        self.writable_folder(item["folderId"], item["name"])
+        return dict(item)
 
     def writable_folder(self, folder_id: str, subject: str | None = None) -> Resource:
         """Asked before the work, so that none is wasted."""

@@ -7,23 +7,27 @@ from typing import Any
 import shapely
 
 from nephrokit import geometry
+from nephrokit.annotations.reading import layer_mapping
 from nephrokit.region import Region
-from nephrokit.settings import Settings, layer_mapping
+from nephrokit.settings import Settings
 
 
 def settings_from(parameters: Mapping[str, Any]) -> Settings:
     """A form cannot leave a number empty, so 0 stands for none."""
-    pairs = [pair for pair in parameters.get("layer_names", "").split(";") if pair.strip()]
     return Settings(
         species=parameters["species"],
-        region=drawn_region(parameters["region"]),
+        region=drawn_region(parameters["region"]) if "region" in parameters else None,
         mpp=parameters["mpp"] or None,
-        override_mpp=parameters["override_mpp"],
-        layer_names=layer_mapping(pairs),
+        override_mpp=parameters.get("override_mpp", False),
+        layer_names=layer_names_from(parameters),
         device=parameters["device"],
         workers=parameters["workers"] or None,
         force=parameters.get("force", False),
     )
+
+
+def layer_names_from(parameters: Mapping[str, Any]) -> dict[str, str]:
+    return layer_mapping([p for p in parameters.get("layer_names", "").split(";") if p.strip()])
 
 
 def drawn_region(numbers: Sequence[float]) -> Region:

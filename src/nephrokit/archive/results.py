@@ -3,8 +3,9 @@
 import mimetypes
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
-from nephrokit.archive.girder import Girder, Resource
+from nephrokit.archive.girder import Girder, Resource, safe_name
 from nephrokit.errors import ArchiveError
 from nephrokit.progress import Progress
 
@@ -15,8 +16,11 @@ _OWNER, _UPLOADED = "nephrokit_of", "nephrokit_uploaded"
 class ResultFiles:
     """New files arrive before the old ones go. What a person added or replaced stays."""
 
-    def __init__(self, girder: Girder, folder_id: str, name: str, owner_id: str) -> None:
+    def __init__(
+        self, girder: Girder, folder_id: str, name: str, owner_id: str, prefix: str | None = None
+    ) -> None:
         self._girder, self._beside, self._name, self._owner = girder, folder_id, name, owner_id
+        self._prefix = f"{name} " if prefix is None else prefix
         self.files: dict[str, Resource] = {}
 
     @property
@@ -57,8 +61,27 @@ class ResultFiles:
         for name, file in self.files.items():
             self._girder.put(f"item/{file['itemId']}", {"name": self._named(name)})
 
+    def download(self, target: Path) -> None:
+        """Fetch what an earlier run left, if anything."""
+        for folder in self._existing():
+            items = self._girder.listItem(folder["_id"])
+            files = (file for item in items for file in self._girder.listFile(item["_id"]))
+            self._girder.download({target / safe_name(file): file for file in files})
+
+    def discard(self) -> None:
+        for folder in self._existing():
+            for item in list(self._girder.listItem(folder["_id"])):
+                if _UPLOADED in item["meta"]:
+                    self._girder.delete(f"item/{item['_id']}")
+
+    def _existing(self) -> list[Resource]:
+        parents = self._girder.listFolder(self._beside, name=RESULTS_FOLDER)
+        return [
+            f for each in parents for f in self._girder.listFolder(each["_id"], name=self._name)
+        ]
+
     def _named(self, name: str) -> str:
-        return f"{self._name} {name}"
+        return self._prefix + name
 
     def _own_folder(self) -> Resource:
         """Marked with its owner's id, since another slide may come to have the same name."""

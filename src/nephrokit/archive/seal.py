@@ -13,18 +13,23 @@ Document = dict[str, Any]
 _SEAL = "nephrokit_seal"
 
 
-def sealed(document: Document, run: str) -> Document:
-    seal = {"run": run, "sha256": _digest(document)}
+def sealed(document: Document, kind: str, run: str) -> Document:
+    seal = {"kind": kind, "run": run, "sha256": _digest(document)}
     return document | {"attributes": _attributes(document) | {_SEAL: seal}}
 
 
-def run_of(document: Document) -> str | None:
-    """The run that posted a document, if one did."""
-    return _seal(document).get("run")
+def run_of(document: Document, kind: str) -> str | None:
+    """The run that posted a document among layers of this kind, if one did."""
+    seal = _seal(document)
+    return seal.get("run") if seal.get("kind") == kind else None
+
+
+def is_seal_of(sealed_document: Document, document: Document) -> bool:
+    return _seal(sealed_document).get("sha256") == _digest(document)
 
 
 def is_intact(document: Document) -> bool:
-    return _seal(document).get("sha256") == _digest(document)
+    return is_seal_of(document, document)
 
 
 def _attributes(document: Document) -> dict[str, Any]:

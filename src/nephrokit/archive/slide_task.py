@@ -11,8 +11,7 @@ import nephrokit
 from nephrokit.analyses.compartments import choose_models
 from nephrokit.annotations import Layers
 from nephrokit.annotations.layers import layer_named, make_id
-from nephrokit.annotations.reading import layer_for
-from nephrokit.archive import receipt
+from nephrokit.archive import receipt, standing
 from nephrokit.archive.annotations import SET_ASIDE, Annotations, name_of, run_of, versions
 from nephrokit.archive.context import Context
 from nephrokit.archive.fetching import fetch_slide
@@ -20,8 +19,7 @@ from nephrokit.archive.form import settings_from
 from nephrokit.archive.girder import Resource
 from nephrokit.archive.results import ResultFiles
 from nephrokit.archive.slide_files import main_file
-from nephrokit.archive.spec import SLIDE, choices
-from nephrokit.archive.standing import read_standing
+from nephrokit.archive.spec import choices
 from nephrokit.errors import AnnotationError
 from nephrokit.outputs.record import RECORD_FILE, OutlineSource
 from nephrokit.region import Region
@@ -42,9 +40,9 @@ class Outlines:
 class SlideTask:
     def __init__(self, context: Context) -> None:
         self._context, self._girder, self._progress = context, context.girder, context.progress
-        self._settings = settings_from(context.parameters)
-        self._item = self._girder.getItem(self._girder.getFile(context.parameters[SLIDE])["itemId"])
-        context.writable_folder(self._item["folderId"], self._item["name"])
+        self._item = context.writable_item()
+        models = [*filter(None, map(context.fetch, ("model", "second_model")))]
+        self._settings = replace(settings_from(context.parameters), models=models)
         self._file = main_file(self._girder, self._item)
         self._annotations = Annotations(self._girder, self._item["_id"])
         self._at_start = self._annotations.listed()
@@ -53,7 +51,7 @@ class SlideTask:
         """New outlines, but for the layers that a person has corrected."""
         edited = self._annotations.corrected()
         kept = [] if self._settings.force else edited
-        corrections = read_standing(kept, {}) if kept else Layers({})
+        corrections = standing.read_standing(kept, {}) if kept else Layers({})
         made_for = shapely.from_wkt(corrections.origin.region_wkt)
         run = self._start(self._settings.region, *[made_for] * bool(kept))
         with run.timed("outlines"):
@@ -70,18 +68,16 @@ class SlideTask:
     def read_layers(self, drawn_by: str = "anyone") -> Outlines:
         """The layers as they now stand. A slide that has none is segmented first."""
         names = self._settings.layer_names
-        known = [each for each in self._at_start if layer_for(name_of(each), names)]
-        if not known and not names and drawn_by != "others":
+        if not (standing.chosen(self._at_start, names, "anyone") or names or drawn_by == "others"):
             return self.segment()
-        unwanted = {"nephrokit": False, "others": True}.get(drawn_by)
-        chosen = [self._annotations.load(a) for a in known if bool(run_of(a)) != unwanted]
+        chosen = list(map(self._annotations.load, standing.chosen(self._at_start, names, drawn_by)))
         if not chosen:
             found = ", ".join(f'"{name_of(each)}"' for each in self._at_start) or "none"
             raise AnnotationError(
                 f"{self._item['name']} has no kidney layer drawn by {drawn_by}; it has {found}. "
                 "Check --drawn-by and --layer."
             )
-        layers = read_standing(chosen, names)
+        layers = standing.read_standing(chosen, names)
         return Outlines(self._start(self._settings.region), layers, "supplied", chosen, False)
 
     def publish(self, outlines: Outlines, *, measuring: bool = True) -> None:
@@ -101,7 +97,6 @@ class SlideTask:
             results.upload(files, self._progress)
             posted = self._annotations.post(documents, self._progress)
         except BaseException:
-            self._annotations.withdraw()
             results.withdraw()
             raise
         self._commit(outlines, made, posted, results)

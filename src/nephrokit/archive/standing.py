@@ -16,7 +16,15 @@ from nephrokit.archive.girder import Resource
 from nephrokit.errors import AnnotationError
 
 
-def read_standing(annotations: list[Resource], names: Mapping[str, str]) -> Layers:
+def chosen(listed: list[Resource], names: Mapping[str, str], drawn_by: str) -> list[Resource]:
+    """The kidney layers that "nephrokit", "others" or "anyone" drew."""
+    unwanted = {"nephrokit": False, "others": True}.get(drawn_by)
+    return [a for a in listed if layer_for(name_of(a), names) and bool(run_of(a)) != unwanted]
+
+
+def read_standing(
+    annotations: list[Resource], names: Mapping[str, str], as_drawn: bool = False
+) -> Layers:
     """Annotations of one class add up, unless they would count an object twice."""
     by_layer = defaultdict(list)
     for annotation in annotations:
@@ -24,8 +32,8 @@ def read_standing(annotations: list[Resource], names: Mapping[str, str]) -> Laye
     for layer in OBJECT_LAYERS:
         for pair in combinations(by_layer[layer], 2):
             _refuse_overlap(pair, layer, names)
-    layers = read_documents(annotations, names)
-    if all(map(run_of, annotations)):
+    layers = read_documents(annotations, names, as_drawn)
+    if as_drawn or all(map(run_of, annotations)):
         return layers
     # The region that our layers were made for says nothing of where others have drawn.
     return replace(layers, origin=layers.origin.model_copy(update={"region_wkt": None}))

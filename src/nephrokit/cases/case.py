@@ -31,7 +31,7 @@ class Labelled:
                 f"{slide.name} has no kidney layer; found {found}. "
                 'Map your names to ours, as in --layer "Layer 1=tubules".'
             )
-        checks.require_on_slide(slide, layers)
+        checks.require_on_slide(slide.name, slide.size_px, layers)
         frame = shapely.box(0, 0, slide.width_px, slide.height_px)
         area = (annotated_region(layers) or frame) & frame
         return cls(slide, layers, area - _marked(layers, "unknown"))
@@ -55,6 +55,7 @@ class Case:
     open: Callable[[], AbstractContextManager[Labelled]]
     kept_out: bool | None = None  # from training; None if the user has not said
     species: str | None = None
+    is_indexed_mask: bool = False  # which can say more of its pixels than layers can
 
 
 def annotated_region(layers: Layers) -> Geometry | None:

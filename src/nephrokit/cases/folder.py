@@ -46,7 +46,7 @@ def annotated_rows(folder: Path) -> list[Row]:
 
 def case_of(row: Row, name: str, mpp: float | None, names: Mapping[str, str] | None) -> Case:
     opened = partial(_opened, row, mpp, names)
-    return Case(name, row.patient or name, opened, row.kept_out, row.species)
+    return Case(name, row.patient or name, opened, row.kept_out, row.species, bool(row.mask))
 
 
 @contextmanager

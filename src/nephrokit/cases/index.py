@@ -36,6 +36,8 @@ def _read(index: Path) -> list[Row]:
 def _row(folder: Path, cells: dict[str, str]) -> Row:
     mask, annotations, split = (cells.get(n, "") for n in ("mask", "annotations", "split"))
     labelled = cells["labelled"] if mask else cells.get("labelled") or None
+    # Masks that name no patient cannot be split safely.
+    is_split = "split" in cells or bool(mask and not {"patient", "group"} & set(cells))
     return Row(
         image=folder / cells["image"],
         mask=folder / mask if mask else None,
@@ -44,5 +46,5 @@ def _row(folder: Path, cells: dict[str, str]) -> Row:
         mpp=float(cells["um_per_px"]) if cells.get("um_per_px") else None,
         patient=cells.get("patient") or cells.get("group", ""),
         species=cells.get("species") or None,
-        kept_out=split.strip().lower() not in ("", "train") if "split" in cells else None,
+        kept_out=split.strip().lower() not in ("", "train") if is_split else None,
     )

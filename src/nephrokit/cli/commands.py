@@ -154,8 +154,9 @@ def _run(
     verb: Literal["analyze", "segment", "measure"], slides: list[Path], out: Path, **given: Any
 ) -> None:
     from nephrokit.annotations.formats import TEXT_ENDINGS
+    from nephrokit.annotations.reading import layer_mapping
     from nephrokit.batch import Failure, run_batch
-    from nephrokit.settings import Settings, layer_mapping
+    from nephrokit.settings import Settings
 
     given["layer_names"] = layer_mapping(given.get("layer_names") or [])
     if given.get("annotations"):  # in `--annotations a.json b.json`, b.json arrives as a slide

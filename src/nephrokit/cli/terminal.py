@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -58,6 +58,10 @@ def show(result: Result) -> None:
         print(f"  {summary['tissue_area_mm2']:.2f} mm2 of tissue", *counts, sep=", ")
     for warning in record.warnings:
         print(f"  Note: {warning}")
+
+
+def report(outcome: str, notes: Iterable[str]) -> None:
+    print(outcome, *(f"  Note: {note}" for note in notes), sep="\n")
 
 
 def complain(message: object) -> None:

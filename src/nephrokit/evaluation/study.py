@@ -1,9 +1,11 @@
 """Scores candidates, which are models or stored predictions, on a set of annotated slides."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from nephrokit import geometry
 from nephrokit.analyses.compartments import ModelChoice, choose_models, segment
 from nephrokit.analyses.morphometry import measure
 from nephrokit.analyses.tissue import find_tissue
-from nephrokit.annotations import Layers, Outline
+from nephrokit.annotations import Layer, Layers, Outline
 from nephrokit.annotations.layers import make_id
 from nephrokit.cases import Case, Labelled
 from nephrokit.errors import AnnotationError
@@ -26,6 +28,7 @@ from nephrokit.settings import Settings
 from nephrokit.species import species_named
 
 Candidate = Callable[[Case, Labelled, Settings, Progress], Layers]
+SHIPPED = "shipped"
 MEASURES = (
     "glomeruli",
     "sclerotic_glomeruli",
@@ -57,6 +60,27 @@ class Evaluation:
 
 def of_models(choice: ModelChoice) -> Candidate:
     return partial(_segmented, list(choose_models(choice).values()))
+
+
+def model_candidates(
+    models: Sequence[str | os.PathLike[str]], or_shipped: bool = False
+) -> list[tuple[Path, Candidate]]:
+    """Each with the shipped models in the roles that it does not fill."""
+    chosen = models or [SHIPPED] * or_shipped
+    return [(Path(each), of_models([] if str(each) == SHIPPED else [each])) for each in chosen]
+
+
+def named(candidates: Sequence[tuple[Path, Candidate]]) -> dict[str, Candidate]:
+    """By their files' names, or by their paths if two have the same."""
+    by_name = {path.name or str(path): each for path, each in candidates}
+    return by_name if len(by_name) == len(candidates) else {str(p): each for p, each in candidates}
+
+
+def in_brief(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "There are no scores."
+    shown = table[["class", "model", "slides", "dice", "f1"]].sort_values("class", kind="stable")
+    return str(shown.to_string(index=False, float_format="%.3f", na_rep="-"))
 
 
 def score(
@@ -133,7 +157,10 @@ def _comparisons(
 
 def _measures(labelled: Labelled, layers: Layers, settings: Settings) -> dict[str, float]:
     """From the layers that the truth has, so that both sides are measured alike."""
-    alike = Layers({layer: layers.get(layer, []) for layer in labelled.layers})
+    outlines = {layer: layers.get(layer, []) for layer in labelled.layers}
+    if Layer.GLOMERULI in outlines and Layer.SCLEROTIC not in outlines:
+        outlines[Layer.GLOMERULI] = outlines[Layer.GLOMERULI] + layers.get(Layer.SCLEROTIC, [])
+    alike = Layers(outlines)
     result = measure(
         labelled.slide,
         alike,

@@ -43,7 +43,7 @@ def number_objects(
         if len(decoding.groups) > 1:
             cores = np.where(cores, cores * len(decoding.groups) + index, 0)
         all_cores = all_cores + cores
-        all_objects = all_objects + _grow(cores, mask, reach_px(decoding))
+        all_objects = all_objects + grow(cores, mask, reach_px(decoding))
     return Numbered(all_cores, all_objects)
 
 
@@ -61,7 +61,7 @@ def _above(
     return cv2.resize(channel, size, interpolation=cv2.INTER_LINEAR)[crop] > threshold
 
 
-def _grow(cores: np.ndarray, mask: np.ndarray, steps: int) -> np.ndarray:
+def grow(cores: np.ndarray, mask: np.ndarray, steps: int) -> np.ndarray:
     """Only the unclaimed pixels are visited, and they are few."""
     grown = np.pad(cores, 1)
     flat, row = grown.reshape(-1), grown.shape[1]

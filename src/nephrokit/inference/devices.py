@@ -21,11 +21,12 @@ def choose_device(name: str) -> str:
 
 
 def predictor_on(device: str, model: Model) -> Predictor:
-    if choose_device(device) == "cpu":
+    device = choose_device(device)
+    if device == "cpu" and not model.card.is_panoptic:
         return OnnxPredictor(model)
     from nephrokit.inference.torch_runtime import TorchPredictor
 
-    return TorchPredictor(model, "cuda")
+    return TorchPredictor(model, device)
 
 
 @cache

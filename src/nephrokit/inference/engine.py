@@ -103,6 +103,7 @@ def detect(
     shapes[exact] = geometry.smoothed(shapes[exact], tiling.smoothing_px)
     parts = geometry.smoothed(parts, tiling.smoothing_px)
     classes, confidence, kinds, is_sure = voting.elect(votes, predictor.decoding)
+    is_sure &= votes[:, -1] >= predictor.decoding.least_area_px
     shapes, parts = (geometry.scaled(each, [predictor.mpp] * 2) for each in (shapes, parts))
     return Detections(shapes, classes, confidence, kinds, parts)[is_sure]
 

@@ -3,10 +3,9 @@
 import threading
 
 import numpy as np
-import torch
 
 from nephrokit.inference.card import Model
-from nephrokit.training.weights import to_torch
+from nephrokit.networks.weights import to_torch, torch  # there, a missing torch is explained
 
 
 class TorchPredictor:

@@ -57,6 +57,10 @@ class Slide:
         return f"Slide({self.name!r}, {self.width_px} x {self.height_px} px, {self.pixel_size})"
 
     @property
+    def size_px(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
+    @property
     def size_um(self) -> tuple[float, float]:
         return self.width_px * self.pixel_size.x_um, self.height_px * self.pixel_size.y_um
 

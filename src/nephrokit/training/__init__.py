@@ -1,10 +1,5 @@
-"""The trainer. It and the torch form of the network are the only users of torch."""
+"""One trainer for every recipe."""
 
-from importlib.util import find_spec
+from nephrokit.errors import require
 
-from nephrokit.errors import TrainingError
-
-if not find_spec("torch"):
-    raise TrainingError(
-        'Training needs torch. In a clone of nephrokit, run: pip install ".[train]"'
-    )
+require("torch", "train")

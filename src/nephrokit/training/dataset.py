@@ -1,8 +1,11 @@
-"""Reads a folder of images, masks and outlines into samples. docs/training.md has the layout."""
+"""Reads the masks of an index.csv, and a recipe's own outlines, into samples.
 
-import csv
+docs/training.md has the layout.
+"""
+
 import json
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -11,14 +14,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from nephrokit.cases.index import read_indexes
 from nephrokit.errors import TrainingError, one_line
 from nephrokit.progress import Progress
-from nephrokit.slides import open_slide
+from nephrokit.slides import Slide, open_slide
 from nephrokit.training.recipe import Recipe
-from nephrokit.training.sample import Sample
+from nephrokit.training.sample import CONTEXT_PX, Sample
 from nephrokit.window import Window
-
-CONTEXT_PX = 64
 
 
 @dataclass
@@ -30,45 +32,28 @@ class _Entry:
     fields: list[dict[str, Any]] = field(default_factory=list)
 
 
-def load_samples(recipe: Recipe, data: Path, progress: Progress) -> list[Sample]:
-    """Every labelled image that the recipe may train on, at the recipe's scale."""
+def indexed_samples(
+    recipe: Recipe, data: Path, mpp: float | None, kept_out: Collection[str], progress: Progress
+) -> Iterator[tuple[str, Sample]]:
+    """Each image that the recipe may train on, by its name, at the recipe's scale."""
     entries: dict[str, _Entry] = defaultdict(_Entry)
-    for index in sorted(data.rglob("index.csv")):
-        _read_index(index, data, entries)
+    for row in read_indexes(data):
+        entry = _Entry(row.mpp, bool(row.kept_out), row.mask, list(row.labelled or ()))
+        entries[row.image.relative_to(data).as_posix()] = entry
     for file in sorted(Path(recipe.outlines).glob("*.jsonl")) if recipe.outlines else []:
         _read_fields(file, data, entries)
     usable = {
         image: entry
         for image, entry in sorted(entries.items())
         if (entry.mask or entry.fields)
-        and not entry.held_out
+        and not (entry.held_out or image in kept_out)
         and (entry.mpp or 0) <= recipe.coarsest_mpp
         and not any(fnmatch(image, pattern) for pattern in recipe.leave_out)
     }
-    if not usable:
-        raise TrainingError(f"{data} has no index.csv that lists images with masks to train on.")
-    samples = []
-    for image, entry in usable.items():
-        samples.append(_load(data / image, entry, recipe.mpp))
-        progress("Reading images", len(samples) / len(usable))
-    return samples
-
-
-def _read_index(index: Path, data: Path, entries: dict[str, _Entry]) -> None:
-    try:
-        for row in csv.DictReader(index.read_text("utf-8-sig").splitlines(), restval=""):
-            if not row["image"]:
-                continue
-            entry = entries[(index.parent / row["image"]).relative_to(data).as_posix()]
-            entry.mpp = float(row["um_per_px"]) if row.get("um_per_px") else None
-            entry.held_out = row.get("split", "").strip().lower() not in ("", "train")
-            if row.get("mask"):
-                entry.mask = index.parent / row["mask"]
-                entry.covers = row["labelled"].lower().split()
-    except KeyError as error:
-        raise TrainingError(f"{index} needs a comma-separated column named {error}.") from error
-    except ValueError as error:
-        raise TrainingError(f"{index} cannot be read: {one_line(error)}") from error
+    for done, (image, entry) in enumerate(usable.items()):
+        progress("Reading images", done / len(usable))
+        slide = open_slide(data / image, entry.mpp or mpp, override_mpp=bool(entry.mpp))
+        yield image, _load(slide, entry, recipe.mpp)
 
 
 def _read_fields(file: Path, data: Path, entries: dict[str, _Entry]) -> None:
@@ -79,8 +64,7 @@ def _read_fields(file: Path, data: Path, entries: dict[str, _Entry]) -> None:
             entries[labelled["image"]].fields.append(labelled)
 
 
-def _load(path: Path, entry: _Entry, mpp: float) -> Sample:
-    slide = open_slide(path, entry.mpp, override_mpp=True)
+def _load(slide: Slide, entry: _Entry, mpp: float) -> Sample:
     scale = np.array(slide.pixel_size) / mpp
     corners = [np.cumsum(np.reshape(each["box"], (2, 2)), axis=0) * scale for each in entry.fields]
     window = slide.extent(mpp)

@@ -20,7 +20,9 @@ def partial_loss(logits: Tensor, allowed: Tensor, depth_px: Tensor, recipe: Reci
     extra = logits.new_tensor([recipe.class_weights.get(name, 1) - 1 for name in recipe.learns])
     weights = 1 + (must_be * extra[:, None, None]).sum(1)
     surprise = -log_chances.masked_fill(~may_be, _RULED_OUT).logsumexp(1)
-    loss = (surprise * weights).mean() + _dice_loss(log_chances.exp(), may_be, must_be)
+    loss = (surprise * weights).mean()
+    if recipe.dice:
+        loss = loss + _dice_loss(log_chances.exp(), may_be, must_be)
     *details, core = logits[:, len(recipe.learns) :].unbind(1)
     for name, detail in zip(recipe.decoding.details, details, strict=True):
         loss = loss + DETAIL_WEIGHT * _detail_loss(detail, allowed, name)

@@ -7,7 +7,6 @@ import numpy as np
 
 from nephrokit.errors import TrainingError
 from nephrokit.training import augment
-from nephrokit.training.network import OUTPUT_STRIDE
 from nephrokit.training.recipe import Recipe
 from nephrokit.training.sample import DEPTH_STEPS_PER_PX, Sample
 from nephrokit.training.vocabulary import (
@@ -48,7 +47,7 @@ class _Patch(NamedTuple):
 
 class Patches:
     def __init__(self, samples: list[Sample], recipe: Recipe, earlier_steps: int = 0) -> None:
-        self._recipe, self._earlier_steps = recipe, earlier_steps
+        self._recipe, self.earlier_steps = recipe, earlier_steps
         sampling = recipe.sampling
         pools = [(self._around(samples, name), share) for name, share in sampling.around.items()]
         pools += [(self._within(samples, name), share) for name, share in sampling.within.items()]
@@ -64,7 +63,7 @@ class Patches:
 
     def batch(self, step: int) -> Batch:
         """The same for the same step, so that a resumed run continues the one that stopped."""
-        rng = np.random.default_rng([self._recipe.seed, self._earlier_steps + step])
+        rng = np.random.default_rng([self._recipe.seed, self.earlier_steps + step])
         chosen = rng.choice(len(self._places), (2, self._recipe.batch), p=self._chances)
         patches = [self._make(self._places[n], self._places[donor], rng) for n, donor in chosen.T]
         return Batch(*map(np.stack, zip(*patches, strict=True)))
@@ -77,7 +76,7 @@ class Patches:
         if rng.random() < self._recipe.needle_cores:
             glass = augment.beside_core(self._recipe.patch_px, rng)
             pixels[glass] = rng.integers(228, 250)
-            glass = glass[::OUTPUT_STRIDE, ::OUTPUT_STRIDE]
+            glass = glass[:: self._recipe.output_stride, :: self._recipe.output_stride]
             allowed[glass], depth_px[glass] = ANYTHING ^ STRUCTURES | PLAIN_STROMA, 0
         return Batch(augment.rescan(augment.restain(pixels, rng), rng), pixels, allowed, depth_px)
 
@@ -122,10 +121,10 @@ class Patches:
                 borderMode=cv2.BORDER_REFLECT,
             )
 
-        depth = warp(sample.depth, OUTPUT_STRIDE, cv2.INTER_NEAREST)
+        depth = warp(sample.depth, self._recipe.output_stride, cv2.INTER_NEAREST)
         return _Patch(
             warp(sample.pixels, 1, cv2.INTER_LINEAR),
-            warp(sample.allowed, OUTPUT_STRIDE, cv2.INTER_NEAREST),
+            warp(sample.allowed, self._recipe.output_stride, cv2.INTER_NEAREST),
             depth * np.float32(zoom / DEPTH_STEPS_PER_PX),
         )
 
@@ -156,7 +155,8 @@ def _paste(donor: _Patch, host: _Patch, rng: np.random.Generator) -> None:
         ours[inside] = np.roll(theirs, shift, (0, 1))[inside]
     tint = np.divide(cv2.mean(host.pixels)[:3], np.maximum(cv2.mean(donor.pixels)[:3], 1))
     pixels = cv2.transform(
-        np.roll(donor.pixels, OUTPUT_STRIDE * shift, (0, 1)), np.diag(tint.clip(0.8, 1.2))
+        np.roll(donor.pixels, len(donor.pixels) // len(inside) * shift, (0, 1)),
+        np.diag(tint.clip(0.8, 1.2)),
     )
     opacity = cv2.resize(inside.astype(np.float32), pixels.shape[:2])
     opacity = np.minimum(1, 1.6 * cv2.GaussianBlur(opacity, (0, 0), 1.2))

@@ -20,7 +20,9 @@ class Sampling(Strict):
 
 
 class Recipe(Description):
-    learns: dict[str, tuple[str, ...]]  # the labels behind each of the model's classes
+    learns: dict[str, tuple[str, ...]] = Field(
+        default_factory=dict
+    )  # the labels behind each of the model's classes
     class_weights: dict[str, PositiveFloat] = Field(default_factory=dict)
     sampling: Sampling
     outlines: str | None = None  # a folder of label files, relative to the recipe
@@ -34,12 +36,13 @@ class Recipe(Description):
     needle_cores: float = Field(0, ge=0, le=1)  # the share of patches cut down to a strip
     pasting: float = Field(0, ge=0, le=1)  # the share that get an object from another image
     self_teaching: float = Field(0, ge=0)  # the weight of its own guesses where labels are open
+    dice: bool = True  # beside cross-entropy
     learning_rate: PositiveFloat = 1e-3
     seed: int = 0
 
     @model_validator(mode="after")
     def _names_are_known(self) -> "Recipe":
-        if tuple(self.learns) != self.decoding.classes:
+        if tuple(self.learns) != self.decoding.classes and not self.is_panoptic:
             raise ValueError("learns must list decoding.classes, in the same order")
         used = {*self.sampling.around, *self.sampling.within}.union(*self.learns.values())
         if unknown := used - set(LABELS):
@@ -49,8 +52,15 @@ class Recipe(Description):
         return self
 
 
-def load_recipe(name: str | os.PathLike[str]) -> Recipe:
-    """Load a shipped recipe by name, or a TOML file."""
+def load_recipe(name: Recipe | str | os.PathLike[str], steps: int | None = None) -> Recipe:
+    """Load a shipped recipe by name, or a TOML file, with `steps` in place of its own."""
+    recipe = name if isinstance(name, Recipe) else _read(name)
+    if steps is not None and steps < 1:
+        raise TrainingError("--steps must be at least 1.")
+    return recipe.model_copy(update={"steps": steps or recipe.steps})
+
+
+def _read(name: str | os.PathLike[str]) -> Recipe:
     shipped = {file.stem: file for file in sorted(SHIPPED.glob("recipes/*.toml"))}
     path = shipped.get(str(name), Path(name))
     if not path.is_file():

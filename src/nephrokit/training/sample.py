@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 import shapely
+from shapely import Geometry
 
 from nephrokit.training import vocabulary
 from nephrokit.training.vocabulary import ANYTHING, LABELS, PARTS, REGIONS, STRUCTURES
 from nephrokit.window import Window
 
 DEPTH_STEPS_PER_PX = 8
-Outlines = list[tuple[str, np.ndarray]]
+CONTEXT_PX = 64  # around what is labelled
+Outlines = list[tuple[str, Geometry | np.ndarray]]  # shapes, or the points of polygons
 
 
 @dataclass
@@ -54,22 +56,27 @@ class Sample:
                     self._add_object(name, pieces == piece, self.extent, complete)
         self._narrow(self.extent, claim)
 
-    def add_field(self, box: Window, covers: list[str], outlines: Outlines) -> None:
-        """Add outlines in a box that omits nothing of the labels in `covers`."""
+    def add_field(
+        self, box: Window, covers: list[str], outlines: Outlines, area: Geometry | None = None
+    ) -> None:
+        """Add outlines in a box, or its part in `area`, that omits nothing of the `covers`."""
         box &= self.extent
         claim = self._unmarked(box, covers)
+        shapes = ((n, s if isinstance(s, Geometry) else shapely.Polygon(s)) for n, s in outlines)
         # Large things first, so that what lies on them is not painted over.
-        for name, points in sorted(outlines, key=_painting_order):
-            near = Window.around(*points.min(axis=0), *points.max(axis=0)).grown(1) & box
+        for name, shape in sorted(shapes, key=_painting_order):
+            near = Window.around(*shape.bounds).grown(1) & box
             if near.is_empty:
                 continue
-            rows, columns = np.mgrid[near.top : near.bottom, near.left : near.right] + 0.5
-            inside = shapely.contains_xy(shapely.Polygon(points), columns, rows)
+            inside = _pixels_in(shape, near)
             if name == "unknown":
                 claim[near.within(box)][inside] = ANYTHING
             elif inside.any():
                 _paint(claim[near.within(box)], inside, name, _implied_by(name))
                 self._add_object(name, inside, near)
+        if area is not None:
+            outside = ~_pixels_in(area, box)
+            claim[outside], self.depth[box.within(self.extent)][outside] = ANYTHING, 0
         self._narrow(box, claim)
 
     def _unmarked(self, box: Window, covers: list[str]) -> np.ndarray:
@@ -113,6 +120,11 @@ def _implied_by(name: str) -> str:
     return name if name in PARTS and not LABELS[whole] & REGIONS else whole
 
 
-def _painting_order(outline: tuple[str, np.ndarray]) -> tuple[bool, bool, float]:
-    name, points = outline
-    return name != "unknown", name != "stroma", -cv2.contourArea(points.astype(np.float32))
+def _pixels_in(shape: Geometry, window: Window) -> np.ndarray:
+    rows, columns = np.mgrid[window.top : window.bottom, window.left : window.right] + 0.5
+    return np.asarray(shapely.contains_xy(shape, columns, rows))
+
+
+def _painting_order(outline: tuple[str, Geometry]) -> tuple[bool, bool, float]:
+    name, shape = outline
+    return name != "unknown", name != "stroma", -shape.area

@@ -1,20 +1,33 @@
-"""From a recipe and a folder of labelled images to a model with its card."""
+"""From a recipe and annotated slides or images to a model, with its card and its scores."""
 
-import hashlib
 import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
+import pandas as pd
 import torch
+from torch import nn
 
-from nephrokit.errors import SettingError, TrainingError
-from nephrokit.inference.card import CARD_FILE, WEIGHTS_FILE, Card, Description, Model, load_model
+from nephrokit.cases import Case, find_cases, splitting
+from nephrokit.errors import TrainingError
+from nephrokit.inference.card import CARD_FILE, Model, load_model
+from nephrokit.networks import building, weights
+from nephrokit.networks.slim import Network
 from nephrokit.progress import Progress, silent
-from nephrokit.training import weights
-from nephrokit.training.dataset import load_samples
+from nephrokit.settings import Settings
+from nephrokit.training import blocks, store
+from nephrokit.training.dataset import indexed_samples
 from nephrokit.training.fit import fit
-from nephrokit.training.network import Network
+from nephrokit.training.outcome import Trained, conclude, save_model
 from nephrokit.training.patches import Patches
 from nephrokit.training.recipe import Recipe, load_recipe
+from nephrokit.training.sample import Sample
+
+Named = tuple[str, Sample]  # with the name of its image
 
 
 def train(
@@ -24,58 +37,133 @@ def train(
     *,
     model: str | os.PathLike[str] | None = None,
     steps: int | None = None,
+    keep_out: float = 0.2,
+    score: bool = True,
+    species: str = "human",
+    mpp: float | None = None,
+    layer_names: Mapping[str, str] | None = None,
     device: str = "auto",
     progress: Progress = silent,
-) -> Model:
-    """Train a recipe on `data` and save the model in the folder `out`.
+) -> Trained:
+    """Train a recipe on the folder `data`, and save the model in the folder `out`.
 
-    Training starts from `model` if one is given. A stopped run goes on when called again.
+    Training starts from `model` if one is given. A share of the patients is kept out, and the new
+    model is scored on them beside the old. A stopped run goes on when called again.
     """
-    plan, folder = recipe if isinstance(recipe, Recipe) else load_recipe(recipe), Path(out)
-    if steps is not None:
-        plan = Recipe.model_validate(plan.model_dump() | {"steps": steps})
-    if (folder / CARD_FILE).exists():
-        raise TrainingError(f"{folder} already holds a model. Choose another --out.")
-    where = _device(device)
-    start = load_model(model) if model else None
-    earlier_steps = start.card.trained_steps if start else 0
-    patches = Patches(load_samples(plan, Path(data), progress), plan, earlier_steps)
-    network = _starting_network(plan, start)
-    folder.mkdir(parents=True, exist_ok=True)
-    checkpoint = folder / "checkpoint.pt"
-    fit(network, patches, plan, checkpoint, where, progress)
-    trained = save_model(network, plan, folder, earlier_steps)
-    checkpoint.unlink(missing_ok=True)
-    return trained
+    plan = load_recipe(recipe, steps)
+    run = Training(plan, Path(out), model, Settings(species=species, device=device), progress)
+    cases, notes = find_cases(Path(data), mpp, layer_names)
+    taught, kept_out = splitting.split(cases, keep_out)
+    indexed = indexed_samples(plan, Path(data), mpp, {case.name for case in kept_out}, progress)
+    return run.on(taught, kept_out if score else [], notes, indexed)
 
 
-def save_model(network: Network, recipe: Recipe, folder: Path, earlier_steps: int = 0) -> Model:
-    """The card claims no evidence: that comes from scoring the model, not from training it."""
-    exported = weights.to_onnx(network)
-    card = Card(
-        **recipe.model_dump(include=set(Description.model_fields)),
-        sha256=hashlib.sha256(exported).hexdigest(),
-        trained_steps=earlier_steps + recipe.steps,
-    )
-    (folder / WEIGHTS_FILE).write_bytes(exported)
-    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
-    return Model(card, exported)
+@dataclass
+class Training:
+    recipe: Recipe
+    folder: Path
+    start_from: str | os.PathLike[str] | None
+    settings: Settings
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if (self.folder / CARD_FILE).exists():
+            raise TrainingError(f"{self.folder} already holds a model. Choose another --out.")
+        self._start = load_model(self.start_from) if self.start_from else None
+        self._members = _starting_members(self.recipe, self._start)
+
+    def on(
+        self,
+        taught: list[Case],
+        kept_out: list[Case],
+        notes: list[str],
+        indexed: Iterable[Named] = (),
+    ) -> Trained:
+        recipe, start, notes = self.recipe, self._start, list(notes)
+        earlier_steps = start.card.trained_steps if start else 0
+        self.folder.mkdir(parents=True, exist_ok=True)
+        samples = store.on_disk(chain(indexed, self._cut(taught, notes)), self.folder)
+        if not samples:
+            raise TrainingError(" ".join(["No annotated image is left to train on.", *notes]))
+        curves = []
+        for n, fold in enumerate(splitting.folds(taught, recipe.members)):
+            left_out = {case.name for case in fold}
+            own = recipe.model_copy(update={"seed": recipe.seed + n})
+            patches = Patches(
+                [s for name, s in samples if name not in left_out], own, earlier_steps
+            )
+            checkpoint = self.folder / f"checkpoint{f'-{n + 1}' if n else ''}.pt"
+            device = torch.device(self.settings.device)
+            losses = fit(self._members[n], patches, own, checkpoint, device, self._of_member(n))
+            curves.append(
+                pd.DataFrame({"member": n + 1, "step": range(1, len(losses) + 1), "loss": losses})
+            )
+        network = building.assembled(self._members, recipe)
+        self.progress("Saving", 0)
+        trained = save_model(network, recipe, self.folder, earlier_steps)
+        for checkpoint in self.folder.glob("checkpoint*.pt"):
+            checkpoint.unlink()
+        patients = len({case.patient for case in taught})
+        notes.insert(
+            0,
+            f"Trained on {len({name for name, _ in samples})} images of {patients} patients."
+            if patients
+            else "",
+        )
+        return conclude(
+            trained,
+            start,
+            self.folder,
+            pd.concat(curves),
+            kept_out,
+            [*filter(None, notes)],
+            self.settings,
+            self.progress,
+        )
+
+    def _cut(self, cases: list[Case], notes: list[str]) -> Iterator[Named]:
+        wanted = [
+            case
+            for case in cases
+            if not case.is_indexed_mask
+            and not any(fnmatch(case.name, pattern) for pattern in self.recipe.leave_out)
+        ]
+        for n, case in enumerate(wanted):
+            with case.open() as labelled:
+                notes += labelled.notes
+                if max(size := labelled.slide.pixel_size) > self.recipe.coarsest_mpp:
+                    notes.append(f"{case.name} is left out: {size} is too coarse for this recipe.")
+                    continue
+                for sample in blocks.samples_of(labelled, self.recipe.mpp):
+                    self.progress("Reading slides", n / len(wanted))
+                    yield case.name, sample
+
+    def _of_member(self, n: int) -> Progress:
+        return lambda step, done: self.progress(step, (n + done) / self.recipe.members)
 
 
-def _starting_network(recipe: Recipe, start: Model | None) -> Network:
+def _starting_members(recipe: Recipe, start: Model | None) -> list[nn.Module]:
     torch.manual_seed(recipe.seed)
-    network = Network(recipe.decoding, recipe.blocks)
-    if start:
-        shared = set(start.card.decoding.outlined) & set(recipe.decoding.outlined)
-        if not shared or start.card.blocks != recipe.blocks:
-            raise TrainingError(f"{start.card.name} has other classes or blocks than the recipe.")
-        weights.inherit(network, weights.to_torch(start))
-    elif recipe.encoder:
-        weights.load_encoder(network, recipe.encoder)
-    return network
+    if start and recipe.architecture:
+        shape = ("architecture", "members", "decoding.channels")
+        if attrgetter(*shape)(start.card) != attrgetter(*shape)(recipe):
+            raise TrainingError(
+                f"{start.card.name} has another network or classes than the recipe."
+            )
+        return building.members_of(weights.to_torch(start))
+    pretrained = bool(recipe.architecture and recipe.architecture.pretrained)
+    members = [building.new_member(recipe, pretrained) for _ in range(recipe.members)]
+    for member in (each for each in members if isinstance(each, Network)):
+        if start:
+            weights.inherit(member, _parent(recipe, start))
+        elif recipe.encoder:
+            weights.load_encoder(member, recipe.encoder)
+    return members
 
 
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise SettingError("torch finds no CUDA device. Use --device cpu or auto.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+def _parent(recipe: Recipe, start: Model) -> Network:
+    parent = weights.to_torch(start)
+    shared = set(start.card.decoding.outlined) & set(recipe.decoding.outlined)
+    if not (isinstance(parent, Network) and shared and start.card.blocks == recipe.blocks):
+        raise TrainingError(f"{start.card.name} has other classes or blocks than the recipe.")
+    return parent

@@ -39,6 +39,7 @@ LABELS = {
     "cortex": CORTEX,
     "medulla": MEDULLA,
     "outside": OUTSIDE,  # tissue that is not parenchyma: fat, capsule, pelvis
+    "not_cortex": MEDULLA | OUTSIDE,
     "proximal": PROXIMAL,
     "distal": DISTAL,  # with the loop of Henle and the collecting duct
     "atrophic": ATROPHIC,

@@ -4,14 +4,11 @@ Dense 3x3 convolutions keep a CPU busier than depthwise ones, in training above 
 globally, so the output does not depend on the tile, and nothing runs at full resolution.
 """
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from nephrokit.inference.card import Decoding
-
-OUTPUT_STRIDE = 2
-_MEAN, _SD = 170.0, 60.0
+from nephrokit.networks.dense import Dense
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -51,8 +48,8 @@ class _Merge(nn.Module):
         return self.mix(summed.relu_()).relu_()
 
 
-class Network(nn.Module):
-    """RGB bytes in, with sides a multiple of 32; the channels of a card's `Decoding` out."""
+class Network(Dense):
+    """Its output is half the size of its input."""
 
     def __init__(self, decoding: Decoding, blocks: tuple[int, int, int]) -> None:
         super().__init__()
@@ -67,21 +64,14 @@ class Network(nn.Module):
         self.merge1 = _Merge(64, 32, 32)
         self.head = nn.Conv2d(32, len(decoding.channels) * 4, 1)
 
-    def logits(self, pixels: Tensor) -> Tensor:
-        x = (pixels.permute(0, 3, 1, 2).float() - _MEAN) / _SD
+    @property
+    def last_layer(self) -> nn.Conv2d:
+        return self.head
+
+    def from_scaled(self, x: Tensor) -> Tensor:
         x = functional.max_pool2d(self.bn1(self.conv1(x)).relu_(), 3, 2, 1)
         x1 = self.layer1(x)
         x2 = self.layer2(x1)
         x3 = self.layer3(x2)
         x = self.merge1(x1, self.merge2(x2, self.merge3(x3, self.context(x3))))
         return functional.pixel_shuffle(self.head(x), 2)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        logits, classes = self.logits(pixels), len(self.decoding.classes)
-        return torch.cat([logits[:, :classes].softmax(1), logits[:, classes:].sigmoid()], 1)
-
-    def head_by_channel(self) -> dict[str, tuple[Tensor, Tensor]]:
-        """Views of the last layer's weights and biases."""
-        assert self.head.bias is not None
-        rows = zip(self.head.weight.data.split(4), self.head.bias.data.split(4), strict=True)
-        return dict(zip(self.decoding.channels, rows, strict=True))

@@ -1,5 +1,6 @@
 """Weights are stored once, as half-precision ONNX that keeps torch's parameter names."""
 
+import io
 import logging
 import warnings
 
@@ -8,18 +9,28 @@ import onnx
 import onnxscript.optimizer
 import torch
 from onnx import numpy_helper
+from torch import nn
 
-from nephrokit.errors import TrainingError, one_line
-from nephrokit.inference.card import Model
-from nephrokit.training.network import Network
+from nephrokit.errors import ModelError, TrainingError, one_line
+from nephrokit.inference.card import Description, Model
+from nephrokit.networks import building
+from nephrokit.networks.slim import Network
 
 _HALF = ".half"
 _UNLIKELY = -2.0
 
 
-def to_onnx(network: Network) -> bytes:
+def to_bytes(network: nn.Module, described: Description) -> bytes:
+    if not described.is_panoptic:
+        return to_onnx(network)
+    file = io.BytesIO()  # as Detectron2 saves it, so that it also loads there
+    torch.save({"model": network.get_submodule("body").state_dict()}, file)
+    return file.getvalue()
+
+
+def to_onnx(network: nn.Module) -> bytes:
     """Export unfolded, so that `to_torch` can undo it. ONNX Runtime folds when it loads."""
-    example = torch.zeros(2, 64, 96, 3, dtype=torch.uint8)
+    example = torch.zeros(2, 256, 288, 3, dtype=torch.uint8)
     free = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -41,16 +52,38 @@ def to_onnx(network: Network) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def to_torch(model: Model) -> Network:
+def to_torch(model: Model) -> nn.Module:
     """A model's network in torch, for a GPU or for fine-tuning."""
-    network = Network(model.card.decoding, model.card.blocks)
-    stored = {
+    card = model.card
+    stored = _checkpoint(model) if card.is_panoptic else _initializers(model)
+    network = building.assembled([building.new_member(card) for _ in range(card.members)], card)
+    try:
+        missing = network.load_state_dict(stored, strict=False).missing_keys
+    except RuntimeError as error:
+        raise ModelError(f"{card.name} is another network: {one_line(error)[:300]}") from error
+    # An export leaves out what the network never uses, but it runs as it was exported.
+    if missing and card.is_panoptic:
+        raise ModelError(f"{card.name} is another network: it lacks {missing[0]}.")
+    return network.eval()
+
+
+def _initializers(model: Model) -> dict[str, torch.Tensor]:
+    return {
         tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in onnx.load_from_string(model.weights).graph.initializer
     }
-    names = [name for name in network.state_dict() if not name.endswith("num_batches_tracked")]
-    network.load_state_dict({name: stored[name] for name in names})
-    return network.eval()
+
+
+def _checkpoint(model: Model) -> dict[str, torch.Tensor]:
+    """Not by Detectron2's own loader, which runs whatever a file tells it to."""
+    try:
+        saved = torch.load(io.BytesIO(model.weights), "cpu", weights_only=True)
+        return {f"body.{name}": value for name, value in saved.get("model", saved).items()}
+    except Exception as error:  # an unpickler has many kinds
+        raise ModelError(
+            f"{model.card.name} is refused: it is damaged, or holds more than weights and could "
+            "run code when it is loaded."
+        ) from error
 
 
 def inherit(network: Network, parent: Network) -> None:

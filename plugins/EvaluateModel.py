@@ -1,0 +1,6 @@
+from nephrokit.archive.context import Context
+from nephrokit.archive.learning import evaluate_model
+
+
+def run(context: Context) -> None:
+    evaluate_model(context)
