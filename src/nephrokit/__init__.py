@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nephrokit.annotations import Layer, Layers, Outline, read_annotations
     from nephrokit.archive.client import Archive
     from nephrokit.batch import BatchError, analyze
+    from nephrokit.cohorts.study import Cohort, cohort
     from nephrokit.errors import NephrokitError
     from nephrokit.inference.card import load_model
     from nephrokit.slides import Slide, open_slide
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Archive",
     "BatchError",
+    "Cohort",
     "Layer",
     "Layers",
     "Morphometry",
@@ -30,6 +32,7 @@ __all__ = [
     "Outline",
     "Slide",
     "analyze",
+    "cohort",
     "load_model",
     "measure",
     "open_slide",
@@ -45,6 +48,7 @@ _HOMES = {
     "annotations": ("Layer", "Layers", "Outline", "read_annotations"),
     "archive.client": ("Archive",),
     "batch": ("BatchError", "analyze"),
+    "cohorts.study": ("Cohort", "cohort"),
     "errors": ("NephrokitError",),
     "inference.card": ("load_model",),
     "slides": ("Slide", "open_slide"),

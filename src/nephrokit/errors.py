@@ -25,6 +25,10 @@ class TrainingError(NephrokitError):
     """A recipe or its data cannot be trained on."""
 
 
+class TableError(NephrokitError):
+    """A clinical or results table cannot be read, or is ambiguous."""
+
+
 class SettingError(NephrokitError):
     """An option has a value that cannot be used."""
 

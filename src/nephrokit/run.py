@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import nephrokit
 from nephrokit import parallel
@@ -16,6 +17,7 @@ from nephrokit.inference.card import Model
 from nephrokit.outputs import files
 from nephrokit.outputs.folder import checksum
 from nephrokit.outputs.record import OutlineSource, Record, SlideRecord
+from nephrokit.outputs.reference import PUBLISHED, Reference
 from nephrokit.progress import Progress
 from nephrokit.region import Region, parse_region
 from nephrokit.settings import Settings
@@ -34,10 +36,16 @@ class Run:
     def __init__(self, slide: Slide, settings: Settings, models: list[Model]) -> None:
         self._slide, self._settings, self._models = slide, settings, models
         self.region = parse_region(settings.region, slide.width_px, slide.height_px)
+        self._reference = cast(Reference, settings.reference)  # read by Settings
         self._timings: dict[str, float] = {}
 
     @property
     def measurement_key(self) -> str:
+        own = self._reference != PUBLISHED
+        return make_id(self._scope_key, self._reference) if own else self._scope_key
+
+    @property
+    def _scope_key(self) -> str:
         region = self.region and self.region.wkt
         return make_id(
             nephrokit.__version__, self._slide.pixel_size, self._settings.species, region
@@ -48,7 +56,7 @@ class Run:
         models = [
             (model.card.sha256, model.card.mpp, model.card.decoding) for model in self._models
         ]
-        return make_id(self.measurement_key, self._slide.fingerprint, models)
+        return make_id(self._scope_key, self._slide.fingerprint, models)
 
     def segment(self, region: Region, progress: Progress) -> Layers:
         return segment(
@@ -76,7 +84,7 @@ class Run:
             if result:
                 layers = files.with_measures(layers, result)
                 contents = files.morphometry_files(
-                    self._slide, layers, result, self._settings.workers
+                    self._slide, layers, result, self._settings.workers, self._reference
                 )
             contents |= files.annotation_files(layers, xml)
         return Products(layers, result, contents, self._record(layers, source, result))

@@ -8,6 +8,7 @@ from nephrokit.analyses.compartments import ModelChoice
 from nephrokit.errors import SettingError
 from nephrokit.inference.devices import choose_device
 from nephrokit.outputs.files import XML_FILES
+from nephrokit.outputs.reference import PUBLISHED, Reference, read_reference
 from nephrokit.region import Region
 from nephrokit.species import species_named
 
@@ -27,6 +28,7 @@ class Settings:
     device: str = "auto"
     workers: int | None = None
     force: bool = False
+    reference: str | os.PathLike[str] | Reference = field(default_factory=lambda: PUBLISHED)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "species", species_named(self.species).name)
@@ -34,6 +36,8 @@ class Settings:
             if isinstance(value := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, (value,))
         object.__setattr__(self, "device", choose_device(str(self.device)))
+        if not isinstance(self.reference, Reference):
+            object.__setattr__(self, "reference", read_reference(self.reference, self.species))
         if self.workers is not None and self.workers < 1:
             raise SettingError("--workers must be at least 1.")
         if not set(self.xml) <= set(XML_FILES):

@@ -1,6 +1,5 @@
 """Scripts an archive: registers the image, submits tasks, waits, and collects their results."""
 
-import io
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -9,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from nephrokit.archive import jobs as following
-from nephrokit.archive.annotations import Annotations
+from nephrokit.archive.collecting import collect, summary_of
 from nephrokit.archive.finding import find_items, look_up
 from nephrokit.archive.girder import Girder, Resource
 from nephrokit.archive.jobs import Job
-from nephrokit.archive.receipt import HEADLINE_KEY, Receipt
+from nephrokit.archive.receipt import Receipt
 from nephrokit.archive.slide_files import main_file
 from nephrokit.archive.spec import SLIDE, Spec, as_form, choices
 from nephrokit.errors import ArchiveError, SettingError
@@ -99,14 +98,7 @@ class Archive:
 
     def collect(self, targets: Targets, progress: Progress = silent) -> pd.DataFrame:
         """A row a slide: its summary.csv, or in `status` why it has no numbers."""
-        items = self._items(targets)
-        rows: list[dict[str, Any]] = []
-        for item in items:
-            progress("Collecting", len(rows) / len(items))
-            status, summary = self._summary(item)
-            row = {"slide": "", "path": item["path"], "item_id": item["_id"], "status": status}
-            rows.append(row | summary | {"slide": item["name"]})
-        return pd.DataFrame(rows).convert_dtypes()
+        return collect(self.girder, self._items(targets), progress)
 
     def _items(self, targets: Targets) -> list[Resource]:
         return find_items(self.girder, _listed(targets))
@@ -153,27 +145,8 @@ class Archive:
                 for n, v in choices(asked).items()
                 if n not in _NO_BEARING
             )
-            and self._summary(item)[0] in ("done", "not measured")
+            and summary_of(self.girder, item)[0] in ("done", "not measured")
         )
-
-    def _summary(self, item: Resource) -> tuple[str, dict[str, Any]]:
-        if not (done := Receipt.of(item)):
-            return "not analysed", {}
-        annotations = Annotations(self.girder, item["_id"]).listed()
-        if not item["size"] or not done.is_current(main_file(self.girder, item), annotations):
-            return "changed since", {}
-        if not done.summary_file:
-            return "not measured", {}
-        try:
-            content = self.girder.read(self.girder.getFile(done.summary_file))
-        except ArchiveError as error:
-            if error.status not in (400, 403):
-                raise
-            return "results missing", {}
-        [row] = pd.read_csv(io.BytesIO(content)).to_dict("records")
-        return "done", row | {
-            "notes": " ".join(item["meta"].get(HEADLINE_KEY, {}).get("notes", []))
-        }
 
 
 def _listed(targets: Targets) -> Iterable[str]:

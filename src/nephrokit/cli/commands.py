@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import nephrokit
-from nephrokit.cli import dsa, options, terminal
+from nephrokit.cli import dsa, options, study, terminal
 from nephrokit.errors import NephrokitError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(study.app)
 app.add_typer(dsa.app, name="dsa")
 
 
@@ -53,6 +54,7 @@ def analyze(
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
     force: options.Force = False,
+    reference: options.Reference = None,
 ) -> None:
     """Segment, measure and report: the main job."""
     _run("analyze", **locals())
@@ -90,6 +92,7 @@ def measure(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    reference: options.Reference = None,
 ) -> None:
     """Measure outlines: those given, else those in DIR, else new ones."""
     _run("measure", **locals())

@@ -58,3 +58,9 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Segment afresh, whatever DIR holds.", rich_help_panel=_ADVANCED),
 ]
+Reference = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A cohort's reference.json, for the report.", rich_help_panel=_ADVANCED
+    ),
+]

@@ -13,6 +13,7 @@ import pandas as pd
 from nephrokit import parallel
 from nephrokit.analyses.morphometry import Morphometry
 from nephrokit.annotations import Layers, Outline, geojson, histomicsui, xml
+from nephrokit.outputs.reference import Reference
 from nephrokit.outputs.report import render_report
 from nephrokit.outputs.tables import as_csv, as_workbook
 from nephrokit.slides import Slide
@@ -31,13 +32,13 @@ def annotation_files(layers: Layers, xml_formats: Collection[str]) -> dict[str, 
 
 
 def morphometry_files(
-    slide: Slide, layers: Layers, result: Morphometry, workers: int | None
+    slide: Slide, layers: Layers, result: Morphometry, workers: int | None, reference: Reference
 ) -> dict[str, bytes]:
     summary = pd.DataFrame([{"slide": slide.name, **result.summary, "species": result.species}])
     tables = {"summary": summary, "objects": result.objects, "sections": result.sections}
     # The report is mostly decoding and drawing, which leave the GIL to the workbook.
     writers = {
-        "report.html": partial(render_report, slide, layers, result),
+        "report.html": partial(render_report, slide, layers, result, reference),
         "morphometry.xlsx": partial(as_workbook, tables),
         **{f"{name}.csv": partial(as_csv, table) for name, table in tables.items()},
     }

@@ -1,8 +1,36 @@
-"""Mean and SD over 79 healthy adults' PAS nephrectomy sections.
+"""The ranges that a report sets beside a slide's measures: a cohort's own, or published ones.
 
-From Table 1 of "Correlating Deep Learning-Based Automated Reference Kidney Histomorphometry with
-Patient Demographics and Creatinine".
+Those are from Table 1 of "Correlating Deep Learning-Based Automated Reference Kidney
+Histomorphometry with Patient Demographics and Creatinine".
 """
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, FiniteFloat
+
+from nephrokit.errors import SettingError, one_line
+
+
+class Reference(BaseModel):
+    format_version: Literal[1] = 1
+    source: str
+    species: str
+    ranges: dict[str, tuple[FiniteFloat, FiniteFloat]]  # mean and SD
+
+
+def read_reference(file: str | os.PathLike[str], species: str) -> Reference:
+    try:
+        reference = Reference.model_validate_json(Path(file).read_text("utf-8-sig"))
+    except ValueError as error:
+        raise SettingError(
+            f"{file} is not the reference.json of `nephrokit cohort`: {one_line(error)}."
+        ) from error
+    if reference.species != species:
+        raise SettingError(f"{file} is for {reference.species} kidney, but --species is {species}.")
+    return reference
+
 
 HEALTHY_ADULTS = {
     "glomeruli_per_cortical_mm2": (2.51, 0.72),
@@ -28,3 +56,8 @@ HEALTHY_ADULTS = {
     "arterial_share_of_cortex": (0.04, 0.02),
     "mean_luminal_ratio": (0.27, 0.06),
 }
+PUBLISHED = Reference(
+    source="79 healthy adults' PAS nephrectomy sections, outlined by another network",
+    species="human",
+    ranges=HEALTHY_ADULTS,
+)

@@ -6,18 +6,17 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 import shapely
 from PIL import Image
 
-import nephrokit
 from nephrokit.analyses.morphometry import Morphometry
 from nephrokit.analyses.regions import CORTEX, MEDULLA
 from nephrokit.annotations import Layer, Layers
 from nephrokit.outputs.columns import COLUMNS
 from nephrokit.outputs.overlay import overlay
-from nephrokit.outputs.reference import HEALTHY_ADULTS
+from nephrokit.outputs.pages import render
+from nephrokit.outputs.reference import Reference
 from nephrokit.slides import Slide
 from nephrokit.window import Window
 
@@ -45,31 +44,25 @@ class Picture(NamedTuple):
     bar_percent: float
 
 
-def render_report(slide: Slide, layers: Layers, result: Morphometry) -> bytes:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("nephrokit", "outputs"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters["number"] = _number
+def render_report(slide: Slide, layers: Layers, result: Morphometry, reference: Reference) -> bytes:
     measures: dict[Layer, list[str]] = {layer: [] for layer in Layer}
     for name in result.summary:
         measures[next(layer for word, layer in _RESTS_ON.items() if word in name)].append(name)
-    page = environment.get_template("report.html").render(
+    applies = result.species == reference.species and result.fits_species
+    return render(
+        "report.html",
         slide=slide,
         result=result,
         summary=result.summary,
         measures=measures,
         columns=COLUMNS,
-        reference=HEALTHY_ADULTS if result.species == "human" and result.fits_species else {},
+        reference=reference.ranges if applies else {},
+        reference_source=reference.source,
         layers=list(layers),
         drawn_by=layers.origin.drawn_by,
         overview=_overview(slide, layers),
         close_ups=_close_ups(slide, layers, result),
-        version=nephrokit.__version__,
     )
-    return page.encode()
 
 
 def _overview(slide: Slide, layers: Layers) -> Picture:
@@ -113,9 +106,3 @@ def _picture(
     return Picture(
         caption, base64.b64encode(jpeg.getvalue()).decode(), bar_um, 100 * bar_um / width_um
     )
-
-
-def _number(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -2,33 +2,40 @@
 
 import io
 import math
+import re
 from collections.abc import Mapping
 
 import pandas as pd
 import xlsxwriter
 from pandas.api.types import is_numeric_dtype
 
-from nephrokit.outputs.columns import COLUMNS
+from nephrokit.outputs.columns import COLUMNS, Column
 
 DECIMALS = 6
+FINE_DECIMALS = 15  # for p values, and coefficients in any unit
 _STARTS_A_FORMULA = r"^(?=[=+\-@\t\r])"
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def as_csv(table: pd.DataFrame, decimals: int = DECIMALS) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = {
         name: column.replace(_STARTS_A_FORMULA, "'", regex=True)
         for name, column in table.items()
         if not is_numeric_dtype(column)
     }
-    return str(table.assign(**text).round(DECIMALS).to_csv(index=False)).encode()
+    header = [re.sub(_STARTS_A_FORMULA, "'", name) for name in table]
+    return str(table.assign(**text).round(decimals).to_csv(index=False, header=header)).encode()
 
 
-def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+def as_workbook(
+    tables: Mapping[str, pd.DataFrame],
+    columns: Mapping[str, Column] = COLUMNS,
+    decimals: int = DECIMALS,
+) -> bytes:
     """A sheet for each table, and one that defines their columns."""
     names = dict.fromkeys(name for table in tables.values() for name in table)
     definitions = pd.DataFrame(
-        {"column": list(names), "definition": [COLUMNS[n].definition for n in names]}
+        {"column": list(names), "definition": [columns[n].definition for n in names]}
     )
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
@@ -38,8 +45,8 @@ def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
             sheet.freeze_panes(1, 0)
             for n, name in enumerate(table):
                 sheet.set_column(n, n, len(name) + 3 if is_numeric_dtype(table[name]) else 38)
-            sheet.write_row(0, 0, table.columns, bold)
-            for row, values in enumerate(table.round(DECIMALS).itertuples(index=False), 1):
+                sheet.write_string(0, n, name, bold)
+            for row, values in enumerate(table.round(decimals).itertuples(index=False), 1):
                 for n, value in enumerate(values):
                     if isinstance(value, str):
                         sheet.write_string(row, n, value)

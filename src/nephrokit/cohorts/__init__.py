@@ -1,0 +1,1 @@
+"""The statistics of a cohort: tables by site, regressions, group comparisons and plots."""
