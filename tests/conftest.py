@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import hypothesis
@@ -23,6 +24,15 @@ def data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("NEPHROKIT_DATA does not name the folder of public kidney images")
     return folder
+
+
+@pytest.fixture(scope="session")
+def needs():
+    def check(module):
+        if not find_spec(module):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{module} is not installed")
+
+    return check
 
 
 @pytest.fixture(scope="session")

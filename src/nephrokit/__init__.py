@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from nephrokit.annotations import Layer, Layers, Outline, read_annotations
     from nephrokit.archive.client import Archive
     from nephrokit.batch import BatchError, analyze
+    from nephrokit.cohorts.study import Cohort, cohort
+    from nephrokit.conversion import convert
     from nephrokit.errors import NephrokitError
+    from nephrokit.evaluation.verbs import agreement, evaluate
     from nephrokit.inference.card import load_model
     from nephrokit.slides import Slide, open_slide
     from nephrokit.training.train import train
@@ -23,13 +26,18 @@ __version__ = "0.1.0"
 __all__ = [
     "Archive",
     "BatchError",
+    "Cohort",
     "Layer",
     "Layers",
     "Morphometry",
     "NephrokitError",
     "Outline",
     "Slide",
+    "agreement",
     "analyze",
+    "cohort",
+    "convert",
+    "evaluate",
     "load_model",
     "measure",
     "open_slide",
@@ -45,7 +53,10 @@ _HOMES = {
     "annotations": ("Layer", "Layers", "Outline", "read_annotations"),
     "archive.client": ("Archive",),
     "batch": ("BatchError", "analyze"),
+    "cohorts.study": ("Cohort", "cohort"),
+    "conversion": ("convert",),
     "errors": ("NephrokitError",),
+    "evaluation.verbs": ("agreement", "evaluate"),
     "inference.card": ("load_model",),
     "slides": ("Slide", "open_slide"),
     "training.train": ("train",),

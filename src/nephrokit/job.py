@@ -95,9 +95,8 @@ class Job:
     def _outlines(self, earlier: Record | None, progress: Progress) -> tuple[Layers, OutlineSource]:
         settings = self._settings
         if settings.annotations:
-            size = self._slide.width_px, self._slide.height_px
             supplied = read_annotations(
-                *settings.annotations, names=settings.layer_names, slide_px=size
+                *settings.annotations, names=settings.layer_names, slide_px=self._slide.size_px
             )
             return supplied, "supplied"
         if earlier:

@@ -1,3 +1,4 @@
+import sys
 import uuid
 
 import image
@@ -21,7 +22,10 @@ def built():
 def stack(built):
     """The image asks for a GPU, as the full build does, and the engine has none to give."""
     asks_for_gpus = dict(rest.split("=") for verb, rest in image.instructions() if verb == "LABEL")
-    with servers.running({servers.IMAGE: built | {"labels": asks_for_gpus}}) as running:
+    # The environment of these tests has what the full build adds.
+    full = built | {"entrypoint": [sys.executable, "-m", "plugins"]}
+    images = {servers.IMAGE: built | {"labels": asks_for_gpus}, servers.FULL_IMAGE: full}
+    with servers.running(images) as running:
         yield running
 
 

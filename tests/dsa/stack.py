@@ -16,7 +16,7 @@ from pathlib import Path
 from image import ROOT
 
 INSTALLED = Path(os.environ.get("NEPHROKIT_DSA", ROOT / "build/dsa"))  # by install.sh
-IMAGE = "nephrokit:test"
+IMAGE, FULL_IMAGE = "nephrokit:test", "nephrokit:test-full"
 
 
 @dataclass(frozen=True)

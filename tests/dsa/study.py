@@ -37,10 +37,10 @@ def until(condition, seconds=240):
     return value
 
 
-def submit(girder, task, **form):
+def submit(girder, task, image=IMAGE, **form):
     """With the blanks that HistomicsUI sends."""
     tasks = girder.get("slicer_cli_web/cli")
-    [found] = [each for each in tasks if (each["image"], each["name"]) == (IMAGE, task)]
+    [found] = [each for each in tasks if (each["image"], each["name"]) == (image, task)]
     form = {"girderApiUrl": "", "girderToken": ""} | form
     form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in form.items()}
     return girder.post(f"slicer_cli_web/cli/{found['_id']}/run", data=form)
@@ -69,7 +69,7 @@ class Study:
     """A folder of slides."""
 
     def __init__(self, girder, name, parent=None):
-        self.girder = girder
+        self.girder, self.name = girder, name
         place = (parent.id, "folder") if parent else (girder.get("user/me")["_id"], "user")
         self.id = girder.createFolder(place[0], name, parentType=place[1], public=False)["_id"]
 

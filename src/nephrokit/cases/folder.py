@@ -52,9 +52,9 @@ def case_of(row: Row, name: str, mpp: float | None, names: Mapping[str, str] | N
 @contextmanager
 def _opened(row: Row, mpp: float | None, names: Mapping[str, str] | None) -> Iterator[Labelled]:
     slide = open_slide(row.image, row.mpp or mpp, override_mpp=bool(row.mpp))
-    file, size = row.mask or row.annotations, (slide.width_px, slide.height_px)
+    file = row.mask or row.annotations
     assert file
-    layers = read_annotations(file, names=names, slide_px=size, as_drawn=True)
+    layers = read_annotations(file, names=names, slide_px=slide.size_px, as_drawn=True)
     if row.labelled is None:
         yield Labelled.of(slide, layers)
     else:

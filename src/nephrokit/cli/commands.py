@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import nephrokit
-from nephrokit.cli import dsa, options, terminal
+from nephrokit.cli import dsa, lab, options, study, terminal
 from nephrokit.errors import NephrokitError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(lab.app)
+app.add_typer(study.app)
 app.add_typer(dsa.app, name="dsa")
 
 
@@ -53,6 +55,7 @@ def analyze(
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
     force: options.Force = False,
+    reference: options.Reference = None,
 ) -> None:
     """Segment, measure and report: the main job."""
     _run("analyze", **locals())
@@ -90,6 +93,7 @@ def measure(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    reference: options.Reference = None,
 ) -> None:
     """Measure outlines: those given, else those in DIR, else new ones."""
     _run("measure", **locals())
@@ -97,19 +101,37 @@ def measure(
 
 @app.command()
 def train(
-    recipe: Annotated[str, typer.Argument(help="glomeruli, tubules, regions, or a TOML file.")],
-    data: Annotated[Path, typer.Argument(help="A folder of images and masks with an index.csv.")],
+    recipe: Annotated[str, typer.Argument(help="Such as tubules, or a TOML file.")],
+    data: Annotated[Path, typer.Argument(help="A folder of annotated slides or images.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The new model's folder.")],
     model: Annotated[str | None, typer.Option(help="Fine-tune this model.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="In place of the recipe's.")] = None,
+    keep_out: Annotated[float, typer.Option(help="The share of patients kept for scoring.")] = 0.2,
+    species: options.Species = "human",
+    mpp: options.Mpp = None,
+    layer_names: options.LayerNames = None,
     device: options.Device = options.DeviceName.AUTO,
 ) -> None:
     """Train or fine-tune a model. A stopped run goes on when started again."""
+    from nephrokit.annotations.reading import layer_mapping
+    from nephrokit.evaluation.study import in_brief
+
     with terminal.progress_bar() as progress:
-        nephrokit.train(
-            recipe, data, out, model=model, steps=steps, device=device, progress=progress
+        trained = nephrokit.train(
+            recipe,
+            data,
+            out,
+            model=model,
+            steps=steps,
+            keep_out=keep_out,
+            species=species,
+            mpp=mpp,
+            layer_names=layer_mapping(layer_names or []),
+            device=device,
+            progress=progress,
         )
-    print(f"Saved. Use it with: --model {out}")
+    terminal.report(in_brief(trained.scores), trained.notes)
+    print(f"Saved, with {out / 'training.html'}. Use it with: --model {out}")
 
 
 @app.command()

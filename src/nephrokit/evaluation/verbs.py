@@ -93,7 +93,8 @@ def _stored(
     slide = labelled.slide
     if not (file := find(slide.path)):
         raise AnnotationError(f"The predictions have no file for {case.name}.")
-    size = slide.width_px, slide.height_px
-    layers = read_annotations(file, names=settings.layer_names, slide_px=size, as_drawn=True)
-    require_on_slide(slide.name, size, layers)
+    layers = read_annotations(
+        file, names=settings.layer_names, slide_px=slide.size_px, as_drawn=True
+    )
+    require_on_slide(slide.name, slide.size_px, layers)
     return layers

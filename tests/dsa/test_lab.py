@@ -1,0 +1,66 @@
+"""A lab's own annotations and models, in the archive."""
+
+import pytest
+import shapely
+from making import disc, write_tiff
+from stack import FULL_IMAGE
+from study import SUCCESS, ended, key_of, logged_in, submit
+
+import nephrokit
+from nephrokit import Layer, Layers, Outline, read_annotations
+from nephrokit.annotations import asap
+
+
+def files_in(girder, study, start):
+    [results] = girder.listFolder(study.id, name="nephrokit results")
+    [folder] = (f for f in girder.listFolder(results["_id"]) if f["name"].startswith(start))
+    return {i["name"]: next(girder.listFile(i["_id"])) for i in girder.listItem(folder["_id"])}
+
+
+def test_import_then_export(study, slide, tmp_path):
+    ring = disc(100, 100, 50) - disc(100, 100, 20)
+    drawn = Layers(
+        {Layer.TUBULES: [Outline("a", ring)]}, others={"Casts": [Outline("b", disc(9, 9, 5))]}
+    )
+    (tmp_path / "drawn.xml").write_bytes(asap.dump(drawn))
+    file = study.add(tmp_path / "drawn.xml")
+    for _ in range(2):
+        slide.run("ImportAnnotations", annotations=file.file_id)
+    assert slide.names() == ["Casts", "tubules"]
+
+    slide.run("ExportAnnotations", format="aperio")
+    exported = files_in(study.girder, study, "biopsy.tif as aperio")["biopsy.tif.xml"]
+    study.girder.downloadFile(exported["_id"], str(tmp_path / "back.xml"))
+    back = read_annotations(tmp_path / "back.xml", as_drawn=True)
+    assert shapely.area(back.shapes(Layer.TUBULES)) == pytest.approx([ring.area])
+    assert list(back.others) == ["Casts"]
+
+
+def test_correct_train_pick_the_new_model_and_evaluate_it(study, slide, stack, tmp_path, cortex):
+    girder = study.girder
+    nephrokit.Archive(stack.api_url, key_of(logged_in(stack))).register(FULL_IMAGE)
+    archive = nephrokit.Archive(stack.api_url, key_of(girder))
+    others = [
+        study.add(write_tiff(tmp_path / f"{n}.tif", cortex[:300, n : n + 300], 1)) for n in (0, 300)
+    ]
+    assert all(job.ok for job in archive.wait(archive.submit("MultiCompartmentSegment", study.id)))
+    for corrected in (slide, others[0]):
+        corrected.edit("tubules", lambda elements: elements.pop())
+
+    job = ended(girder, submit(girder, "TrainModel", FULL_IMAGE, folder=study.id, steps=4))
+    assert job["status"] == SUCCESS, job["log"]
+    assert "nobody has drawn or corrected them: 300.tif" in job["log"]
+    assert "Trained on 1 images" in job["log"] and " old " in job["log"] and " new " in job["log"]
+    [(name, model)] = [
+        each for each in files_in(girder, study, "tubules").items() if "model.zip" in each[0]
+    ]
+
+    others[1].run("MultiCompartmentSegment", model=model["_id"])  # in the image that has no torch
+    drawn_by = others[1].layer("tubules")["annotation"]["attributes"]["nephrokit"]["drawn_by"]
+    assert drawn_by["tubules"]["model"] == name.removesuffix(" model.zip")
+    assert drawn_by["tubules"]["evidence"] == "tested on kept-out labels"
+
+    [job] = archive.wait(archive.submit("EvaluateModel", study.id, model=model["itemId"]))
+    assert job.ok, job.cause
+    assert any(name.endswith("evaluation.html") for name in files_in(girder, study, study.name))
+    assert len(slide.layer("errors: false (shipped)")["annotation"]["elements"]) == 1
