@@ -4,6 +4,7 @@ TRAIN := $(BIN)/nephrokit train
 DATA = "$(NEPHROKIT_DATA)"
 # The version that the shipped models were trained with.
 TORCH ?= torch==2.13.0
+EXTRAS ?= train,dev
 
 .PHONY: demo test test-dsa lint benchmark benchmark-dsa models
 
@@ -11,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/nephrokit demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 test-dsa: .venv/.dev-installed build/dsa/.installed
 	$(BIN)/pytest tests/dsa -n 2
@@ -36,12 +37,12 @@ models: .venv/.dev-installed
 	$(TRAIN) tubules $(DATA) --model build/first/tubules --steps 5500 --out build/models/tubules
 
 .venv/.installed: pyproject.toml setup.py
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/.dev-installed: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[train,dev]" "$(TORCH)"
+	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]" "$(TORCH)"
 	touch $@
 
 build/dsa/.installed: tests/dsa/install.sh $(wildcard tests/dsa/requirements-*.txt)

@@ -31,7 +31,8 @@ def areas(layers):
 def aperio(*layers):
     def region(points, kind=0, negative=0):
         vertices = "".join(f'<Vertex X="{x}" Y="{y}"/>' for x, y in points)
-        return f'<Region Type="{kind}" NegativeROA="{negative}"><Vertices>{vertices}</Vertices></Region>'
+        attributes = f'Type="{kind}" NegativeROA="{negative}"'
+        return f"<Region {attributes}><Vertices>{vertices}</Vertices></Region>"
 
     annotations = (
         f'<Annotation Id="{number}" Name=""><Regions>'

@@ -119,7 +119,7 @@ def test_the_ensemble_learns_and_serves_two_roles(needs, study, tmp_path):
 def test_a_misspelt_architecture_is_named_before_any_reading(needs, tmp_path):
     needs("segmentation_models_pytorch")
     (tmp_path / "a.toml").write_text(RECIPE + 'architecture = { name = "Unot" }')
-    with pytest.raises(ModelError, match="Unot on resnet18 cannot be built.*deeplabv3plus"):
+    with pytest.raises(ModelError, match=r"Unot on resnet18 cannot be built.*deeplabv3plus"):
         nephrokit.train(tmp_path / "a.toml", tmp_path / "nowhere", tmp_path / "out")
 
 
@@ -198,6 +198,6 @@ def test_a_model_that_would_run_code_is_refused(biopsy, tmp_path, name):
     content = {"model": MakesAFolder(tmp_path / "it ran")}
     with (tmp_path / name).open("wb") as file:
         torch.save(content, file) if name == "saved.pth" else pickle.dump(content, file, 2)
-    with pytest.raises(ModelError, match="refused.*run code"):
+    with pytest.raises(ModelError, match=r"refused.*run code"):
         nephrokit.segment(nephrokit.open_slide(biopsy), models=[tmp_path / name])
     assert not (tmp_path / "it ran").exists()

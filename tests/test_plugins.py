@@ -17,7 +17,7 @@ from nephrokit.archive.spec import Spec, as_form
 from nephrokit.region import parse_region
 
 ROOT = Path(__file__).parents[1]
-TASKS = ["FeatureExtraction", "KidneyReport", "MultiCompartmentSegment"]
+TASKS = [module.stem for module in sorted(ROOT.glob("plugins/[A-Z]*.py"))]
 
 
 def plugins(*arguments):

@@ -7,6 +7,8 @@ import shapely
 from shapely import Geometry
 
 from nephrokit import geometry
+from nephrokit.annotations import Layer, Layers
+from nephrokit.annotations.layers import OBJECT_LAYERS
 
 CORTEX, MEDULLA, NEITHER = "cortex", "medulla", "neither"
 ABUTTING_UM = 5.0
@@ -22,6 +24,11 @@ class Regions:
     medulla: Geometry
     of_objects: np.ndarray
     rebuilt: bool = False
+
+
+def regions_of(layers_um: Layers) -> Regions:
+    objects = np.concatenate([layers_um.shapes(layer) for layer in OBJECT_LAYERS])
+    return locate(objects, layers_um.shapes(Layer.CORTEX), layers_um.shapes(Layer.MEDULLA))
 
 
 def locate(objects: np.ndarray, cortex_pieces: np.ndarray, medulla_pieces: np.ndarray) -> Regions:

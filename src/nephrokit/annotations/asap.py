@@ -16,7 +16,7 @@ def parse(root: Element, found: Found) -> None:
     groups = root.iterfind("AnnotationGroups/Group")
     parents = {each.get("Name", ""): each.get("PartOfGroup", _NO_GROUP) for each in groups}
     holes_of = {name: parent for name, parent in parents.items() if name == _HOLES.format(parent)}
-    outlines = defaultdict(list, {name: [] for name in parents})
+    outlines: dict[str, list[Outline]] = defaultdict(list, {name: [] for name in parents})
     for annotation in root.iterfind("Annotations/Annotation"):
         name = annotation.get("PartOfGroup", _NO_GROUP)
         if annotation.get("Type", "").lower() not in _AREAS:

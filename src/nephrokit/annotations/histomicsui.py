@@ -51,7 +51,8 @@ def _shape(element: dict[str, Any]) -> Geometry | None:
         case "polyline" if element.get("closed") or element["points"][:1] == element["points"][-1:]:
             return rings.polygon(element["points"], *element.get("holes") or [])
         case "circle":
-            return rings.placed(rings.DISC, element["center"], [2 * float(element["radius"])] * 2)
+            diameter = 2 * float(element["radius"])
+            return rings.placed(rings.DISC, element["center"], (diameter, diameter))
         case "ellipse" | "rectangle" | "rectanglegrid" as kind:
             unit, size = rings.DISC if kind == "ellipse" else rings.SQUARE, ("width", "height")
             return rings.placed(

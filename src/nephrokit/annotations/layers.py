@@ -182,6 +182,19 @@ class Layers(Mapping[Layer, list[Outline]]):
     def shapes(self, layer: Layer) -> np.ndarray:
         return shapes_of(self.get(layer, []))
 
+    def scaled(self, factors: tuple[float, float]) -> "Layers":
+        """Such as from pixels to microns."""
+        outlines = {
+            layer: [
+                Outline(outline.id, shape, outline.group, outline.user)
+                for outline, shape in zip(
+                    self[layer], geometry.scaled(self.shapes(layer), factors), strict=True
+                )
+            ]
+            for layer in self
+        }
+        return Layers(outlines)
+
     def written(self) -> list[Written]:
         ours = [Written(layer, layer.value, layer.colour, self[layer]) for layer in self]
         coloured = zip(self.others.items(), itertools.cycle(_OTHER_COLOURS))

@@ -35,8 +35,9 @@ def _shape(drawn: dict[str, Any]) -> Geometry | None:
         case "polygon":
             return rings.polygon(drawn["points"]["exterior"], *drawn["points"].get("interior", []))
         case "rectangle":  # its corners are pixels, and both are inside it
-            corners = np.sort(np.array(drawn["points"]["exterior"], float), axis=0) + [[0], [1]]
-            return rings.polygon(shapely.get_coordinates(shapely.box(*corners.flat)))
+            corners = np.array(drawn["points"]["exterior"], float)
+            box = shapely.box(*corners.min(axis=0), *corners.max(axis=0) + 1)
+            return rings.polygon(shapely.get_coordinates(box))
         case "bitmap":
             return _traced(drawn["bitmap"]["data"], *map(int, drawn["bitmap"]["origin"]))
     return None

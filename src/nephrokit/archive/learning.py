@@ -15,6 +15,7 @@ from nephrokit.archive.context import Context
 from nephrokit.archive.form import settings_from
 from nephrokit.archive.girder import safe_name
 from nephrokit.archive.results import ResultFiles
+from nephrokit.archive.seal import Document
 from nephrokit.archive.spec import choices
 from nephrokit.cases import splitting
 from nephrokit.errors import ArchiveError
@@ -74,7 +75,7 @@ def evaluate_model(context: Context) -> None:
     )
     results.replace(pages.evaluation_files(result), context.progress)
 
-    documents = defaultdict(list)
+    documents: dict[str, list[Document]] = defaultdict(list)
     for (model, slide), layers in result.errors.items():
         drawn = (each for each in orjson.loads(histomicsui.dump(layers)) if each["elements"])
         documents[slide] += [each | {"name": f"{each['name']} ({model})"} for each in drawn]

@@ -6,7 +6,7 @@ from nephrokit.errors import SettingError
 
 
 def split(cases: list[Case], share: float) -> tuple[list[Case], list[Case]]:
-    """Those to train on and those kept out: as the user marked them, or else a share of patients."""
+    """Those to train on, and those kept out: as marked, or else a share of the patients."""
     if not 0 <= share < 1:
         raise SettingError("--keep-out is a share of the patients: at least 0, and under 1.")
     if any(case.kept_out is not None for case in cases):

@@ -1,7 +1,8 @@
 """Lays out two sets of layers as families of classes that do not overlap, in microns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import shapely
@@ -9,7 +10,7 @@ from shapely import Geometry
 
 from nephrokit import geometry
 from nephrokit.analyses.details import kinds_of
-from nephrokit.analyses.regions import locate
+from nephrokit.analyses.regions import regions_of
 from nephrokit.annotations import Layer, Layers
 from nephrokit.annotations.layers import GLOMERULAR_LAYERS, KINDS, OBJECT_LAYERS
 from nephrokit.cases import Labelled
@@ -17,6 +18,8 @@ from nephrokit.species import Species
 
 ALL_GLOMERULI = "all_glomeruli"
 STRUCTURES = "structures"
+Classes = dict[str, tuple[Layer, ...]]  # the layers behind each
+Pick = Callable[[Layers], dict[str, np.ndarray]]  # the shapes of each class
 _ALONE = (Layer.TUFTS, Layer.LUMENS, Layer.EMPTY_CAPSULES)
 
 
@@ -41,58 +44,51 @@ class Family:
 
 def families(labelled: Labelled, predicted: Layers, species: Species) -> Iterator[Family]:
     """Only what the truth has a layer for is scored."""
-    truth, size = labelled.layers, labelled.slide.pixel_size
+    size = labelled.slide.pixel_size
+    truth, predicted = labelled.layers.scaled(size), predicted.scaled(size)
     area = geometry.scaled(labelled.area, size)
 
-    def shapes(layers: Layers, *chosen: Layer) -> np.ndarray:
-        return geometry.scaled(np.concatenate([layers.shapes(each) for each in chosen]), size)
+    def family(name: str, pick: Pick, least_um2: Mapping[str, float] | None) -> Family:
+        true, found = pick(truth), pick(predicted)
+        sides = [_side(each, area, least_um2 or {}) for each in (true, found)]
+        return Family(name, tuple(true), sides[0], sides[1], least_um2 is not None)
 
-    def family(name: str, classes: dict[str, tuple[Layer, ...]], least: bool = True) -> Family:
-        least_um2 = {n: species.least_area_um2(of[0]) * least for n, of in classes.items()}
-        sides = ({n: shapes(each, *of) for n, of in classes.items()} for each in (truth, predicted))
-        return Family(name, tuple(classes), *(_side(each, area, least_um2) for each in sides))
-
-    structures = {layer.value: (layer,) for layer in OBJECT_LAYERS if layer in truth}
-    glomeruli = {ALL_GLOMERULI: GLOMERULAR_LAYERS}
+    least = {layer.value: species.least_area_um2(layer) for layer in OBJECT_LAYERS}
+    least[ALL_GLOMERULI] = species.least_glomerulus_um2
+    structures: Classes = {layer.value: (layer,) for layer in OBJECT_LAYERS if layer in truth}
+    glomeruli: Classes = {ALL_GLOMERULI: GLOMERULAR_LAYERS}
     if Layer.GLOMERULI in truth and Layer.SCLEROTIC not in truth:  # nobody told them apart
         del structures[Layer.GLOMERULI]
-        yield family(STRUCTURES, {**glomeruli, **structures})
-    elif structures:
-        yield family(STRUCTURES, {**structures})
-        if Layer.GLOMERULI in truth:
-            yield family("glomeruli", {**glomeruli})
+        structures = glomeruli | structures
+    if structures:
+        yield family(STRUCTURES, partial(_merged, structures), least)
+    if Layer.GLOMERULI in structures:
+        yield family(ALL_GLOMERULI, partial(_merged, glomeruli), least)
     for layer in (each for each in _ALONE if each in truth):
-        yield family(layer, {layer.value: (layer,)}, least=False)
-
-    for layer, kinds in KINDS.items():
-        if any(kinds_of(truth, layer)):
-            names = {kind: f"{layer}: {kind}" for kind in kinds}
-            least_um2 = dict.fromkeys(names.values(), species.least_area_um2(layer))
-            sides = (
-                {
-                    n: shapes(each, layer)[np.isin(kinds_of(each, layer), k)]
-                    for k, n in names.items()
-                }
-                for each in (truth, predicted)
-            )
-            yield Family(
-                f"kinds of {layer}", (*least_um2,), *(_side(s, area, least_um2) for s in sides)
-            )
-
+        yield family(layer, partial(_merged, {layer.value: (layer,)}), {})
+    for layer in (each for each in KINDS if any(kinds_of(truth, each))):
+        of_kinds = dict.fromkeys(_by_kind(layer, truth), least[layer])
+        yield family(f"kinds of {layer}", partial(_by_kind, layer), of_kinds)
     if regions := [layer for layer in (Layer.CORTEX, Layer.MEDULLA) if layer in truth]:
-
-        def envelopes(layers: Layers) -> Side:
-            pieces = shapes(layers, Layer.CORTEX), shapes(layers, Layer.MEDULLA)
-            found = locate(shapes(layers, *OBJECT_LAYERS), *pieces)
-            whole = {Layer.CORTEX: found.cortex, Layer.MEDULLA: found.medulla}
-            return _side({r.value: geometry.as_array([whole[r]]) for r in regions}, area, {})
-
-        yield Family(
-            "regions", (*map(str, regions),), envelopes(truth), envelopes(predicted), False
-        )
+        yield family("regions", partial(_envelopes, regions), None)
 
 
-def _side(by_class: dict[str, np.ndarray], area: Geometry, least_um2: dict[str, float]) -> Side:
+def _merged(classes: Classes, layers: Layers) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([*map(layers.shapes, of)]) for name, of in classes.items()}
+
+
+def _by_kind(layer: Layer, layers: Layers) -> dict[str, np.ndarray]:
+    shapes, kinds = layers.shapes(layer), np.array(kinds_of(layers, layer), object)
+    return {f"{layer}: {kind}": shapes[kinds == kind] for kind in KINDS[layer]}
+
+
+def _envelopes(regions: list[Layer], layers: Layers) -> dict[str, np.ndarray]:
+    found = regions_of(layers)
+    whole = {Layer.CORTEX: found.cortex, Layer.MEDULLA: found.medulla}
+    return {layer.value: geometry.as_array([whole[layer]]) for layer in regions}
+
+
+def _side(by_class: dict[str, np.ndarray], area: Geometry, least_um2: Mapping[str, float]) -> Side:
     shapes = np.concatenate(list(by_class.values()))
     classes = np.repeat(np.array(list(by_class), object), [len(each) for each in by_class.values()])
     shapely.prepare(area)

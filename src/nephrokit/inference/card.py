@@ -174,7 +174,7 @@ def load_model(name: str | os.PathLike[str]) -> Model:
             f"{one_line(error)}"
         ) from error
     if hashlib.sha256(model.weights).hexdigest() != model.card.sha256:
-        raise ModelError(f"The weights of {name} do not match its card. Copy the model again.")
+        raise ModelError(f"{name} does not match its card: its weights differ. Copy it again.")
     return model
 
 

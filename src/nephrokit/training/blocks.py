@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import shapely
 from shapely import Geometry
 
 from nephrokit import geometry
 from nephrokit.analyses.details import kinds_of
-from nephrokit.analyses.regions import locate
+from nephrokit.analyses.regions import regions_of
 from nephrokit.analyses.tissue import find_tissue
 from nephrokit.annotations import Layer, Layers
-from nephrokit.annotations.layers import OBJECT_LAYERS
 from nephrokit.cases import Labelled
 from nephrokit.training.sample import CONTEXT_PX, Sample
 from nephrokit.training.vocabulary import KINDS
@@ -33,9 +31,10 @@ def samples_of(labelled: Labelled, mpp: float) -> Iterator[Sample]:
     slide = labelled.slide
     area = geometry.scaled(labelled.area, slide.pixel_size)
     tissue = find_tissue(slide, area).shape
-    covers, outlines = _structures(labelled)
-    outlines += _regions(labelled, tissue)
-    if Layer.CORTEX in labelled.layers:
+    layers = labelled.layers.scaled(slide.pixel_size)
+    covers, outlines = _structures(layers)
+    outlines += _regions(layers, tissue)
+    if Layer.CORTEX in layers:
         covers.append("cortex")
     names = [name for name, _ in outlines]
     shapes = geometry.scaled(geometry.as_array(shape for _, shape in outlines), [1 / mpp] * 2)
@@ -52,36 +51,28 @@ def samples_of(labelled: Labelled, mpp: float) -> Iterator[Sample]:
             yield sample
 
 
-def _structures(labelled: Labelled) -> tuple[list[str], list[tuple[str, Geometry]]]:
-    layers = labelled.layers
+def _structures(layers: Layers) -> tuple[list[str], list[tuple[str, Geometry]]]:
     labels = {layer: label for layer, label in _LABELS.items() if layer in layers}
     if Layer.GLOMERULI in labels and Layer.SCLEROTIC not in labels:  # nobody told them apart
         labels[Layer.GLOMERULI] = "glomerulus"
-    outlines = []
+    outlines: list[tuple[str, Geometry]] = []
     for layer, label in labels.items():
         kinds = ("muscular" if kind == "artery" else kind for kind in kinds_of(layers, layer))
         names = (kind if kind in KINDS else label for kind in kinds)
-        outlines += zip(names, _in_microns(labelled, layers, layer), strict=True)
+        outlines += zip(names, layers.shapes(layer), strict=True)
     return list(labels.values()), outlines
 
 
-def _regions(labelled: Labelled, tissue: Geometry) -> list[tuple[str, Geometry]]:
+def _regions(layers: Layers, tissue: Geometry) -> list[tuple[str, Geometry]]:
     """Tissue in neither envelope is outside the parenchyma, if somebody looked for both."""
-    layers = labelled.layers
     if Layer.CORTEX not in layers and Layer.MEDULLA not in layers:
         return []
-    objects = np.concatenate([_in_microns(labelled, layers, each) for each in OBJECT_LAYERS])
-    pieces = (_in_microns(labelled, layers, each) for each in (Layer.CORTEX, Layer.MEDULLA))
-    found = locate(objects, *pieces)
+    found = regions_of(layers)
     regions = [("cortex", found.cortex), ("medulla", found.medulla)]
     if Layer.CORTEX in layers:
         rest = "outside" if Layer.MEDULLA in layers else "not_cortex"
         regions.append((rest, tissue - found.cortex - found.medulla))
     return [(name, part) for name, shape in regions for part in geometry.polygons_of(shape)]
-
-
-def _in_microns(labelled: Labelled, layers: Layers, layer: Layer) -> np.ndarray:
-    return geometry.scaled(layers.shapes(layer), labelled.slide.pixel_size)
 
 
 def _boxes(area: Geometry, extent: Window) -> Iterator[Window]:

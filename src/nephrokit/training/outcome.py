@@ -34,8 +34,8 @@ def save_model(network: nn.Module, recipe: Recipe, folder: Path, earlier_steps: 
     """The card claims no evidence: that comes from scoring the model, not from training it."""
     stored = weights.to_bytes(network, recipe)
     card = Card(
-        **recipe.model_dump(include=set(Description.model_fields))
-        | {"name": folder.resolve().name},
+        **recipe.model_dump(include=set(Description.model_fields) - {"name"}),
+        name=folder.resolve().name,
         sha256=hashlib.sha256(stored).hexdigest(),
         trained_steps=earlier_steps + recipe.steps,
     )
