@@ -81,6 +81,14 @@ def edited(*pairs):
             ",n/a,-",
         ),
         edited("008,a,Zürich,50,M,1.0,2.5,1", "008,a,,,,,,", "30,F,0.5", "30 years,F,44.2 umol/l"),
+        edited(
+            "follow_up_years,event\n",
+            "Follow up,event\n,,,y,,mg/dL,months,\n",
+            "2.5,",
+            "30,",
+            "0.5,0\n",
+            "6,0\n",
+        ),
         edited("007,a,Zürich,50,M,1.0,2.5,1\n008", '"007.svs; 008.svs"'),
     ],
 )
@@ -116,7 +124,7 @@ def test_a_workbook_with_a_cover_numbers_for_ids_and_merged_cells(read, tmp_path
         (edited("1.125", "99"), r'line 5: creatinine_mg_dl is "99".*µmol/L'),
         (edited(",M,", ",1,", ",F,", ",0,"), "line 2.*F or M"),
         (edited("008,", "007.svs,"), "line 3.*duplicate of line 2"),
-        (edited("008,a,Zürich,50", "008,a,Zürich,51"), "line 3.*patient a has another value"),
+        (edited("008,a,Zürich,50", "008,a,Zürich,51"), 'line 3.*patient a has "50"'),
         (edited("008,a", "008,"), "line 3.*needs its patient"),
         (edited("1.125", "<0.2"), "line 5.*not a number"),
         (edited("F,0.5", 'F,"0,5"'), "line 5.*decimals or thousands"),

@@ -3,10 +3,11 @@
 import gc
 import os
 import traceback
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from nephrokit.analyses.compartments import choose_models
 from nephrokit.errors import NephrokitError, SettingError, explained
@@ -17,6 +18,8 @@ from nephrokit.settings import Settings
 from nephrokit.slides import Slide, find_slides, open_slide
 
 SlideLike = Slide | str | os.PathLike[str]
+Done = TypeVar("Done")
+Work = Callable[[Job, Progress], Done]
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Failure:
 class BatchError(NephrokitError):
     """Some slides failed. The others finished, and are in `results`."""
 
-    def __init__(self, failures: list[Failure], results: list[Result]) -> None:
+    def __init__(self, failures: list[Failure], results: list[Any]) -> None:
         super().__init__("\n".join(map(str, failures)))
         self.failures, self.results = failures, results
 
@@ -49,8 +52,12 @@ def analyze(
     The keywords are those of `Settings`. If slides fail, `BatchError` is raised at the end.
     """
     given = [slides] if isinstance(slides, Slide | str | os.PathLike) else slides
-    outcomes = list(run_batch("analyze", given, Path(out), Settings(**settings), progress))
-    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    return all_done(run_batch("analyze", given, Path(out), Settings(**settings), progress))
+
+
+def all_done(batch: Iterable[Done | Failure]) -> list[Done]:
+    outcomes = list(batch)
+    results = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
     if failures := [outcome for outcome in outcomes if isinstance(outcome, Failure)]:
         raise BatchError(failures, results) from failures[0].error
     return results
@@ -59,6 +66,13 @@ def analyze(
 def run_batch(
     verb: Verb, given: Iterable[SlideLike], out: Path, settings: Settings, progress: Progress
 ) -> Iterator[Result | Failure]:
+    return each_slide(partial(_run_verb, verb), given, out, settings, progress)
+
+
+def each_slide(
+    work: Work[Done], given: Iterable[SlideLike], out: Path, settings: Settings, progress: Progress
+) -> Iterator[Done | Failure]:
+    """Here, or on the workers of `settings.scheduler`, to which `work` is sent as a pickle."""
     given = list(given)
     slides: list[Slide | Path] = [each for each in given if isinstance(each, Slide)]
     slides += find_slides(each for each in given if not isinstance(each, Slide))
@@ -66,16 +80,54 @@ def run_batch(
         raise SettingError(f"--annotations are for one slide, and {len(slides)} were given.")
     models = list(choose_models(settings.models).values())
     out.mkdir(parents=True, exist_ok=True)
+    if settings.scheduler:
+        yield from _on_cluster(work, slides, out, settings, models, progress)
+        return
     for number, each in enumerate(slides, 1):
         path = each if isinstance(each, Path) else each.path
         title = f"{path.name} ({number} of {len(slides)})" if len(slides) > 1 else path.name
         try:
-            yield _job(each, out, settings, models).run(verb, _titled(progress, title))
+            yield work(_job(each, out, settings, models), _titled(progress, title))
         except Exception as error:  # whatever the cause, the other slides are still wanted
             traceback.clear_frames(error.__traceback__)  # they hold the slide's pixels
             yield Failure(path, error)
         if number < len(slides):
             gc.collect()  # large-image's sources form cycles, which keep their files and caches
+
+
+def _run_verb(verb: Verb, job: Job, progress: Progress) -> Result:
+    return job.run(verb, progress)
+
+
+def _on_cluster(
+    work: Work[Done],
+    slides: list[Slide | Path],
+    out: Path,
+    settings: Settings,
+    models: list[Model],
+    progress: Progress,
+) -> Iterator[Done | Failure]:
+    from nephrokit.cluster import on_workers
+
+    paths = [each for each in slides if isinstance(each, Path)]
+    if len(paths) < len(slides):
+        raise SettingError("With a scheduler, give the slides' paths: each worker opens its own.")
+    # A worker has another working folder.
+    portable = replace(settings, annotations=[Path(f).absolute() for f in settings.annotations])
+    remote = partial(_on_worker, work, out.absolute(), portable, models)
+    outcomes = on_workers(remote, paths, out, str(settings.scheduler), progress)
+    for path, outcome in zip(paths, outcomes, strict=True):
+        yield Failure(path, outcome) if isinstance(outcome, Exception) else outcome
+
+
+def _on_worker(
+    work: Work[Done], out: Path, settings: Settings, models: list[Model], slide: Path, cores: int
+) -> Done:
+    settings = replace(settings, scheduler=None, workers=settings.workers or cores)
+    try:
+        return work(_job(slide, out, settings, models), silent)
+    finally:
+        gc.collect()
 
 
 def _job(slide: Slide | Path, out: Path, settings: Settings, models: list[Model]) -> Job:

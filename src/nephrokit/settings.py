@@ -28,6 +28,7 @@ class Settings:
     device: str = "auto"
     workers: int | None = None
     force: bool = False
+    scheduler: str | os.PathLike[str] | None = None
     reference: str | os.PathLike[str] | Reference = field(default_factory=lambda: PUBLISHED)
 
     def __post_init__(self) -> None:
@@ -35,7 +36,8 @@ class Settings:
         for name in ("models", "annotations", "xml"):  # one given where several may be
             if isinstance(value := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, (value,))
-        object.__setattr__(self, "device", choose_device(str(self.device)))
+        if not self.scheduler:  # else each worker chooses its own
+            object.__setattr__(self, "device", choose_device(str(self.device)))
         if not isinstance(self.reference, Reference):
             object.__setattr__(self, "reference", read_reference(self.reference, self.species))
         if self.workers is not None and self.workers < 1:

@@ -53,6 +53,7 @@ def analyze(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     force: options.Force = False,
     reference: options.Reference = None,
 ) -> None:
@@ -72,6 +73,7 @@ def segment(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     force: options.Force = False,
 ) -> None:
     """Outline cortex, medulla, glomeruli, tubules and arteries."""
@@ -92,6 +94,7 @@ def measure(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     reference: options.Reference = None,
 ) -> None:
     """Measure outlines: those given, else those in DIR, else new ones."""

@@ -54,6 +54,14 @@ Device = Annotated[DeviceName, typer.Option(help="Where networks run.", rich_hel
 Workers = Annotated[
     int | None, typer.Option(help="Cores to use; all by default.", rich_help_panel=_ADVANCED)
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS|FILE",
+        help="Run on this Dask scheduler's workers.",
+        rich_help_panel=_ADVANCED,
+    ),
+]
 Force = Annotated[
     bool,
     typer.Option("--force", help="Segment afresh, whatever DIR holds.", rich_help_panel=_ADVANCED),

@@ -137,7 +137,7 @@ def _by_patient(sheet: Sheet, name: str, patients: pd.Series) -> pd.Series:
         raise sheet.error(
             line,
             name,
-            f"An earlier row of patient {patients[line]} has another value. Make them agree.",
+            f'Another row of patient {patients[line]} has "{as_text(first[line])}". Make them agree.',
         )
     return column.groupby(patients).first()
 

@@ -59,6 +59,8 @@ def read_sheet(path: Path, mapping: Mapping[str, str], title: str | None = None)
         )
     header, *_ = below = list(rows.values())[top:]
     places = _places(path, header, mapping)
+    if len(below) > 1 and (with_units := _with_units(places, below[1])):
+        places, below[1] = with_units, []
     body = {}
     for line, row in zip(list(rows)[top:], below, strict=True):
         if any(row[len(header) :]):
@@ -169,3 +171,13 @@ def _places(path: Path, row: Row, mapping: Mapping[str, str]) -> dict[int, Heade
                 f'Rename one, in the file or as in --column "{header.typed}=other".'
             )
     return {n: header for n, header in headers.items() if header.name}
+
+
+def _with_units(places: dict[int, Header], row: Row) -> dict[int, Header] | None:
+    """The headers together with the row below them, if that has units and no id."""
+    units = {n: as_text(row[n]) for n in places if n < len(row) and row[n] != ""}
+    joined = {n: header_for(f"{places[n].typed} {unit}", {}) for n, unit in units.items()}
+    known = {n: header for n, header in joined.items() if header.name in CLINICAL}
+    has_id = any(places[n].name in (SLIDE, PATIENT) for n in units)
+    is_words = not any(unit[0].isdigit() for unit in units.values())
+    return places | known if known and is_words and not has_id else None

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -64,7 +65,7 @@ def coded(sheet: Sheet, name: str, codes: Mapping[str, str | float], advice: str
 
 def _split(text: str) -> tuple[str, ...] | None:
     """The sign, digits, exponent and unit."""
-    found = _NUMBER.fullmatch(text.replace("\u2212", "-"))
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", text).replace("\u2212", "-"))
     return found.groups("") if found and found[2].strip(".,") else None
 
 

@@ -9,7 +9,7 @@ from nephrokit.cohorts.findings import Cohort
 from nephrokit.outputs.pages import render
 from nephrokit.outputs.plots import as_data_url
 from nephrokit.outputs.reference import Reference
-from nephrokit.outputs.tables import FINE_DECIMALS, as_csv, as_workbook
+from nephrokit.outputs.tables import as_csv, as_workbook
 
 PLOTTED = 6
 LEAST_FOR_A_RANGE = 3
@@ -19,8 +19,8 @@ def cohort_files(cohort: Cohort) -> dict[str, bytes]:
     columns = defined(cohort.tables["patients"])
     return {
         "cohort.html": _page(cohort, columns),
-        "cohort.xlsx": as_workbook(cohort.tables, columns, FINE_DECIMALS),
-        **{f"{name}.csv": as_csv(table, FINE_DECIMALS) for name, table in cohort.tables.items()},
+        "cohort.xlsx": as_workbook(cohort.tables, columns, exact=True),
+        **{f"{name}.csv": as_csv(table, exact=True) for name, table in cohort.tables.items()},
         "reference.json": _reference(cohort).model_dump_json(indent=2).encode(),
     }
 

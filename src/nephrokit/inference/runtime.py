@@ -19,17 +19,19 @@ class OnnxPredictor:
     def __init__(self, model: Model) -> None:
         self.mpp = model.card.mpp
         self.decoding = model.card.decoding
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan, and memory, for each tile shape
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(
-                model.weights, options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # ONNX Runtime's errors share no base
-            raise ModelError(f"{model.card.name} cannot be run: {one_line(error)}") from error
+        self._session = open_session(model.weights, model.card.name)
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(self._session.run(None, {"pixels": pixels[None]})[0][0])
+
+
+def open_session(weights: bytes, name: str) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan, and memory, for each tile shape
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no base
+        raise ModelError(f"{name} cannot be run: {one_line(error)}") from error
