@@ -24,6 +24,7 @@ lint: .venv/.dev-installed
 benchmark: .venv/.installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/accuracy.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/cohort.py
 
 benchmark-dsa: .venv/.dev-installed build/dsa/.installed
 	PYTHONPATH=tests:tests/dsa $(BIN)/python benchmarks/archive.py

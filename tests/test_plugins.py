@@ -17,7 +17,13 @@ from nephrokit.archive.spec import Spec, as_form
 from nephrokit.region import parse_region
 
 ROOT = Path(__file__).parents[1]
-TASKS = ["FeatureExtraction", "KidneyReport", "MultiCompartmentSegment"]
+TASKS = [
+    "CohortStatistics",
+    "FeatureExtraction",
+    "KidneyReport",
+    "MultiCompartmentSegment",
+    "OutcomePrediction",
+]
 
 
 def plugins(*arguments):
@@ -34,11 +40,12 @@ def test_a_task_needs_only_its_slide_and_is_in_the_manual(task):
     spec = Spec(plugins(task, "--xml").stdout)
     parameters = spec.parse(["0" * 24])
     assert spec.version == nephrokit.__version__
-    assert settings_from(parameters).species == "human"
+    if task not in ("CohortStatistics", "OutcomePrediction"):  # which ask for no species
+        assert settings_from(parameters).species == "human"
     assert spec.completed(as_form(parameters)) == parameters
     manual = (ROOT / "docs/histomicsui.md").read_text("utf-8")
     undocumented = {name for name in parameters if f"`{name}`" not in manual}
-    assert undocumented == {"slide", "girderApiUrl", "girderToken"}
+    assert undocumented == {spec.subject, "girderApiUrl", "girderToken"}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from nephrokit.cohorts.study import Cohort, cohort
     from nephrokit.errors import NephrokitError
     from nephrokit.inference.card import load_model
+    from nephrokit.outcomes.predict import predict
+    from nephrokit.outcomes.train import train_outcome
     from nephrokit.slides import Slide, open_slide
     from nephrokit.training.train import train
 
@@ -36,9 +38,11 @@ __all__ = [
     "load_model",
     "measure",
     "open_slide",
+    "predict",
     "read_annotations",
     "segment",
     "train",
+    "train_outcome",
 ]
 
 # Imported on first use: `--help` answers at once, and training loads without slide libraries.
@@ -51,6 +55,8 @@ _HOMES = {
     "cohorts.study": ("Cohort", "cohort"),
     "errors": ("NephrokitError",),
     "inference.card": ("load_model",),
+    "outcomes.predict": ("predict",),
+    "outcomes.train": ("train_outcome",),
     "slides": ("Slide", "open_slide"),
     "training.train": ("train",),
 }

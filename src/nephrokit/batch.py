@@ -13,7 +13,7 @@ from nephrokit.analyses.compartments import choose_models
 from nephrokit.errors import NephrokitError, SettingError, explained
 from nephrokit.inference.card import Model
 from nephrokit.job import Job, Result, Verb
-from nephrokit.progress import Progress, silent
+from nephrokit.progress import Progress, silent, titled
 from nephrokit.settings import Settings
 from nephrokit.slides import Slide, find_slides, open_slide
 
@@ -87,7 +87,7 @@ def each_slide(
         path = each if isinstance(each, Path) else each.path
         title = f"{path.name} ({number} of {len(slides)})" if len(slides) > 1 else path.name
         try:
-            yield work(_job(each, out, settings, models), _titled(progress, title))
+            yield work(_job(each, out, settings, models), titled(progress, title))
         except Exception as error:  # whatever the cause, the other slides are still wanted
             traceback.clear_frames(error.__traceback__)  # they hold the slide's pixels
             yield Failure(path, error)
@@ -134,7 +134,3 @@ def _job(slide: Slide | Path, out: Path, settings: Settings, models: list[Model]
     if isinstance(slide, Path):
         slide = open_slide(slide, settings.mpp, settings.override_mpp)
     return Job(slide, out, settings, models)
-
-
-def _titled(progress: Progress, title: str) -> Progress:
-    return lambda step, done: progress(f"{title}: {step}", done)

@@ -34,6 +34,14 @@ class Job:
         self._run = Run(slide, settings, models)
         self._folder = ResultFolder.for_slide(out, SlideRecord.of(slide))
 
+    @property
+    def slide(self) -> Slide:
+        return self._slide
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
     def run(self, verb: Verb, progress: Progress) -> Result:
         earlier = self._folder.record if self._can_reuse(verb) else None
         if earlier and self._is_done(verb, earlier):

@@ -8,3 +8,7 @@ Progress = Callable[[str, float], None]
 
 def silent(step: str, done: float) -> None:
     """The progress callback of callers that want none."""
+
+
+def titled(progress: Progress, title: str) -> Progress:
+    return lambda step, done: progress(f"{title}: {step}", done)

@@ -24,7 +24,7 @@ app.add_typer(dsa.app, name="dsa")
 def main() -> None:
     gc.set_threshold(100_000)  # outlines are many small objects, and form no cycles
     try:
-        app(prog_name="nephrokit")
+        app(study.joined(sys.argv[1:]), prog_name="nephrokit")
     except (NephrokitError, OSError) as error:
         terminal.complain(error)
         sys.exit(1)

@@ -64,6 +64,10 @@ class Patients:
     notes: list[str]
 
 
+def left_out(unmatched: pd.DataFrame) -> list[str]:
+    return [f"Left out: {name}: {reason}" for name, reason in unmatched.to_numpy()]
+
+
 def join(sheet: Sheet, slides: Sequence[Named], used: Collection[str]) -> Patients:
     """A fault in a `used` column is an error. Other columns are not read."""
     lines = match(sheet, slides)
@@ -137,7 +141,8 @@ def _by_patient(sheet: Sheet, name: str, patients: pd.Series) -> pd.Series:
         raise sheet.error(
             line,
             name,
-            f'Another row of patient {patients[line]} has "{as_text(first[line])}". Make them agree.',
+            f'Another row of patient {patients[line]} has "{as_text(first[line])}". '
+            "Make them agree.",
         )
     return column.groupby(patients).first()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from nephrokit.clinical.patients import left_out
 from nephrokit.cohorts.regression import ERRORS
 from nephrokit.errors import SettingError
 
@@ -36,6 +37,6 @@ class Cohort:
         """For a terminal or a log."""
         return [
             f"{len(self.tables['patients'])} patients, {len(self.tables['slides'])} slides",
-            *(f"Left out: {name}: {why}" for name, why in self.tables["unmatched"].to_numpy()),
+            *left_out(self.tables["unmatched"]),
             *(f"Note: {note}" for note in self.notes),
         ]

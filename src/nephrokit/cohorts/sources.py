@@ -63,7 +63,9 @@ def from_archive(girder: Girder, target: str, progress: Progress) -> Iterator[Me
         progress("Collecting", n / len(items))
         status, row = summary_of(girder, item)
         objects = partial(result_file, girder, item, "objects.csv")
-        yield Measured(Named(item["path"]), status, row.get("species", ""), _measures(row), objects)
+        yield Measured(
+            Named(item["path"]), status, row.get("species", ""), measures_in(row), objects
+        )
 
 
 def _from_folder(root: Path) -> list[Measured]:
@@ -89,14 +91,14 @@ def _from_result(folder: Path) -> Measured:
         name = stored.get("name", row[SLIDE])
         slide = Named(str(Path(stored.get("path", "")).parent / name))
         read = objects.read_bytes if objects.is_file() else lambda: None
-        return Measured(slide, "done", row.get("species", ""), _measures(row), read)
+        return Measured(slide, "done", row.get("species", ""), measures_in(row), read)
     except (ValueError, KeyError) as error:
         raise TableError(
             f"The results in {folder} are damaged. Analyse the slide again."
         ) from error
 
 
-def _measures(row: Mapping[str, Any]) -> dict[str, float]:
+def measures_in(row: Mapping[str, Any]) -> dict[str, float]:
     """The numbers in a summary that we wrote."""
     measures = {}
     for name, value in row.items():

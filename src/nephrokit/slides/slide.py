@@ -35,6 +35,17 @@ def open_slide(
     return Slide(path, source, settle(path, recorded, mpp, override_mpp))
 
 
+def fingerprint_of(path: Path) -> str:
+    """Identifies the file's content from its size and 64 samples, without reading gigabytes."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for offset in range(0, size, max(size // 64, 65536)):
+            file.seek(offset)
+            digest.update(file.read(65536))
+    return digest.hexdigest()
+
+
 class Slide:
     """An open slide. Its coordinates are level-0 pixels as HistomicsUI shows them.
 
@@ -62,14 +73,7 @@ class Slide:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the file's content from its size and 64 samples, without reading gigabytes."""
-        size = self.path.stat().st_size
-        digest = hashlib.sha256(str(size).encode())
-        with self.path.open("rb") as file:
-            for offset in range(0, size, max(size // 64, 65536)):
-                file.seek(offset)
-                digest.update(file.read(65536))
-        return digest.hexdigest()
+        return fingerprint_of(self.path)
 
     def extent(self, mpp: float) -> Window:
         """The whole slide on a grid of `mpp` microns a pixel."""

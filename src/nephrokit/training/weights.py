@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,24 +21,32 @@ def to_onnx(network: Network) -> bytes:
     """Export unfolded, so that `to_torch` can undo it. ONNX Runtime folds when it loads."""
     example = torch.zeros(2, 64, 96, 3, dtype=torch.uint8)
     free = torch.export.Dim.DYNAMIC
+    network = network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    model = export(network, example, "probabilities", ({0: free, 1: free, 2: free},))
+    _drop_zero_biases(model)
+    _halve(model.graph)
+    return bytes(model.SerializeToString())
+
+
+def export(
+    network: torch.nn.Module, example: torch.Tensor, output: str, dynamic_shapes: Any = None
+) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            network.eval(),
             (example,),
             input_names=["pixels"],
-            output_names=["probabilities"],
-            dynamic_shapes=({0: free, 1: free, 2: free},),
+            output_names=[output],
+            dynamic_shapes=dynamic_shapes,
             opset_version=18,
             optimize=False,
             verbose=False,
         )
     assert program is not None
     model = program.model_proto
-    _drop_zero_biases(model)
-    _halve(model.graph)
     _strip_provenance(model.graph)
-    return bytes(model.SerializeToString())
+    return model
 
 
 def to_torch(model: Model) -> Network:

@@ -1,0 +1,3 @@
+from nephrokit.archive.cohort_task import run
+
+__all__ = ["run"]

@@ -1,0 +1,3 @@
+from nephrokit.archive.outcome_task import run
+
+__all__ = ["run"]

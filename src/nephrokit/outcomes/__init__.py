@@ -1,0 +1,1 @@
+"""Learns kidney function and renal survival from slides, and predicts them for new ones."""
