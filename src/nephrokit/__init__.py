@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from nephrokit.errors import NephrokitError
     from nephrokit.evaluation.verbs import agreement, evaluate
     from nephrokit.inference.card import load_model
+    from nephrokit.outcomes.predict import predict
+    from nephrokit.outcomes.train import train_outcome
     from nephrokit.slides import Slide, open_slide
     from nephrokit.training.train import train
 
@@ -41,9 +43,11 @@ __all__ = [
     "load_model",
     "measure",
     "open_slide",
+    "predict",
     "read_annotations",
     "segment",
     "train",
+    "train_outcome",
 ]
 
 # Imported on first use: `--help` answers at once, and training loads without slide libraries.
@@ -58,6 +62,8 @@ _HOMES = {
     "errors": ("NephrokitError",),
     "evaluation.verbs": ("agreement", "evaluate"),
     "inference.card": ("load_model",),
+    "outcomes.predict": ("predict",),
+    "outcomes.train": ("train_outcome",),
     "slides": ("Slide", "open_slide"),
     "training.train": ("train",),
 }

@@ -25,7 +25,7 @@ app.add_typer(dsa.app, name="dsa")
 def main() -> None:
     gc.set_threshold(100_000)  # outlines are many small objects, and form no cycles
     try:
-        app(prog_name="nephrokit")
+        app(study.joined(sys.argv[1:]), prog_name="nephrokit")
     except (NephrokitError, OSError) as error:
         terminal.complain(error)
         sys.exit(1)
@@ -54,6 +54,7 @@ def analyze(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     force: options.Force = False,
     reference: options.Reference = None,
 ) -> None:
@@ -73,6 +74,7 @@ def segment(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     force: options.Force = False,
 ) -> None:
     """Outline cortex, medulla, glomeruli, tubules and arteries."""
@@ -93,6 +95,7 @@ def measure(
     xml: options.Xml = None,
     device: options.Device = options.DeviceName.AUTO,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     reference: options.Reference = None,
 ) -> None:
     """Measure outlines: those given, else those in DIR, else new ones."""
