@@ -13,21 +13,17 @@ import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import nephrokit
 from nephrokit import parallel
-from nephrokit.errors import NephrokitError, SettingError, one_line
+from nephrokit.errors import NephrokitError, SettingError, one_line, require
 from nephrokit.progress import Progress
 
-if not find_spec("distributed"):
-    raise SettingError(
-        '--scheduler needs Dask. In a clone of nephrokit, run: pip install ".[cluster]"'
-    )
+require("distributed", "cluster")
 
-import distributed
+import distributed  # noqa: E402
 
 Result = TypeVar("Result")
 Work = Callable[[Path, int], Result]  # given a slide, and the cores that it may use

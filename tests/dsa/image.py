@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
-import venv
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +22,9 @@ def build(target="cpu"):
     """What the engine needs to run the image. Packages stay between builds, as layers would."""
     shutil.rmtree(FOLDER / "opt", ignore_errors=True)
     if not (FOLDER / "base").exists():
-        venv.create(FOLDER / "base", with_pip=True)
+        [version] = re.findall(r"FROM python:(\d+\.\d+)", (ROOT / "Dockerfile").read_text())
+        python = shutil.which(f"python{version}") or sys.executable
+        subprocess.run([python, "-m", "venv", FOLDER / "base"], check=True)
     image = {"env": {"PATH": f"{FOLDER}/base/bin:/usr/bin:/bin"}, "labels": {}}
     stage = None
     for verb, rest in instructions():

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from nephrokit.batch import all_done, each_slide
 from nephrokit.cohorts.pooling import is_amount
-from nephrokit.errors import TrainingError
+from nephrokit.errors import require
 from nephrokit.inference.card import load_model
 from nephrokit.outcomes.describing import by_patient, describe, drawn_by
 from nephrokit.outcomes.head import Head, fit_head
@@ -55,8 +54,7 @@ class Frozen:
 
 def kidney_encoder() -> Encoder:
     """The network up to the maps that its feature pyramid takes in."""
-    if not find_spec("onnx"):
-        raise TrainingError("Training needs the onnx package. Run: pip install onnx")
+    require("onnx", advice="pip install onnx")
     import onnx
 
     model = load_model("tubules")

@@ -6,7 +6,6 @@ answers all questions, and each stage stops early on patients whom it does not t
 
 import copy
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -15,7 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nephrokit.errors import TrainingError, one_line
+from nephrokit.errors import TrainingError, one_line, require
+from nephrokit.networks.weights import export
 from nephrokit.outcomes.head import Head
 from nephrokit.outcomes.questions import Answers
 from nephrokit.outcomes.sampling import Sample, sample_tiles
@@ -23,14 +23,10 @@ from nephrokit.outcomes.tiles import CELLS, Encoder, Grid
 from nephrokit.outcomes.validation import deal_folds
 from nephrokit.progress import Progress
 from nephrokit.settings import Settings
-from nephrokit.training.weights import export
 
-if not find_spec("timm"):
-    raise TrainingError(
-        'Fine-tuning needs timm. In a clone of nephrokit, run: pip install ".[train]"'
-    )
+require("timm", "train")
 
-import timm
+import timm  # noqa: E402
 
 PRETRAINED = "inception_v3.tv_in1k"
 MPP = 2.0  # a tile then spans the width of a needle core
