@@ -1,13 +1,18 @@
 """When things go wrong, the job says why, and what was there is still there."""
 
 import itertools
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from making import flat, write_tiff
 from proxy import HANG_UP, LOSE_THE_ANSWER, on_post, proxy
-from study import CANCELLED, Item, ended, is_revoked, logged_in, new_user, token_of, until
+from study import CANCELLED, Item, Study, ended, is_revoked, logged_in, new_user, token_of, until
 
 from nephrokit import Layer
+from nephrokit.archive.girder import Girder
+from nephrokit.archive.results import ResultFiles
+from nephrokit.progress import silent
 
 ALL_LAYERS = sorted(layer.value for layer in Layer)
 
@@ -100,3 +105,18 @@ def test_cancel_while_posting_withdraws_the_new_layers(slide, stack):
         job.update(slide.submit(girderApiUrl=between.api_url))
         assert ended(slide.girder, job)["status"] == CANCELLED
     assert state(slide) == before
+
+
+def test_jobs_that_start_together_share_one_results_folder(pathologist, stack):
+    girder = Girder(stack.api_url)
+    girder.setToken(pathologist.token)
+
+    def publish(folder_id, name):
+        ResultFiles(girder, folder_id, name, name).replace({"a.txt": b"a"}, silent)
+
+    for _ in range(10):
+        study = Study(pathologist, uuid.uuid4().hex)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(publish, [study.id] * 3, "abc"))
+        [results] = pathologist.listFolder(study.id)
+        assert len(list(pathologist.listFolder(results["_id"]))) == 3

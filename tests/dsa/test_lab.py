@@ -3,7 +3,7 @@
 import pytest
 import shapely
 from making import disc, write_tiff
-from stack import FULL_IMAGE
+from stack import FULL_IMAGE, IMAGE
 from study import SUCCESS, ended, key_of, logged_in, submit
 
 import nephrokit
@@ -43,7 +43,8 @@ def test_correct_train_pick_the_new_model_and_evaluate_it(study, slide, stack, t
     others = [
         study.add(write_tiff(tmp_path / f"{n}.tif", cortex[:300, n : n + 300], 1)) for n in (0, 300)
     ]
-    assert all(job.ok for job in archive.wait(archive.submit("MultiCompartmentSegment", study.id)))
+    jobs = archive.wait(archive.submit("MultiCompartmentSegment", study.id, image=IMAGE))
+    assert [(job.status, job.cause) for job in jobs] == [("done", "")] * 3
     for corrected in (slide, others[0]):
         corrected.edit("tubules", lambda elements: elements.pop())
 

@@ -3,6 +3,7 @@
 import mimetypes
 from collections.abc import Mapping
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 
 from nephrokit.archive.girder import Girder, Resource, safe_name
@@ -85,7 +86,7 @@ class ResultFiles:
 
     def _own_folder(self) -> Resource:
         """Marked with its owner's id, since another slide may come to have the same name."""
-        parent = self._girder.createFolder(self._beside, RESULTS_FOLDER, reuseExisting=True)
+        parent = self._shared_folder()
         name, mark = self._name, {_OWNER: self._owner}
         for folder in self._girder.listFolder(parent["_id"], name=name):
             if folder["meta"].get(_OWNER) == self._owner:
@@ -94,3 +95,22 @@ class ResultFiles:
         return dict(
             self._girder.createFolder(parent["_id"], name, reuseExisting=True, metadata=mark)
         )
+
+    def _shared_folder(self) -> Resource:
+        """The jobs of a batch make it at once, and Girder may refuse one, or let two through."""
+        girder, made = self._girder, None
+
+        def found() -> list[Resource]:
+            named = girder.listFolder(self._beside, name=RESULTS_FOLDER)
+            return sorted(named, key=itemgetter("_id"))
+
+        if not found():
+            try:
+                made = girder.createFolder(self._beside, RESULTS_FOLDER)["_id"]
+            except ArchiveError:
+                if not found():
+                    raise
+        first = found()[0]
+        if made not in (None, first["_id"]) and not list(girder.listFolder(made)):
+            girder.delete(f"folder/{made}")
+        return first
