@@ -8,7 +8,7 @@
   <parameters>
     <label>Cohort</label>
     <description>What to analyse</description>
-    <directory reference="_girder_id_">
+    <directory reference="_girder_id_" defaultRelativePath="..">
       <name>folder</name>
       <label>Folder</label>
       <description>Slides that KidneyReport or FeatureExtraction has measured, at any depth</description>

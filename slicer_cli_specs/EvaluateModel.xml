@@ -8,7 +8,7 @@
   <parameters>
     <label>Slides</label>
     <description>What to work on</description>
-    <directory reference="_girder_id_">
+    <directory reference="_girder_id_" defaultRelativePath="..">
       <name>folder</name>
       <label>Folder</label>
       <description>Its slides that a person has drawn or corrected layers on are used, to any depth</description>
