@@ -34,12 +34,12 @@ def test_a_task_needs_only_its_slide_and_is_in_the_manual(task):
     spec = Spec(plugins(task, "--xml").stdout)
     parameters = spec.parse(["0" * 24])
     assert spec.version == nephrokit.__version__
-    if task not in ("CohortStatistics", "OutcomePrediction"):  # which ask for no species
+    if "species" in parameters:
         assert settings_from(parameters).species == "human"
     assert spec.completed(as_form(parameters)) == parameters
     manual = (ROOT / "docs/histomicsui.md").read_text("utf-8")
     undocumented = {name for name in parameters if f"`{name}`" not in manual}
-    assert undocumented == {spec.subject, "girderApiUrl", "girderToken"}
+    assert undocumented - {"slide"} == {"girderApiUrl", "girderToken"}
 
 
 @pytest.mark.parametrize(

@@ -93,13 +93,6 @@ class Annotations:
                 set_aside.append(edited)
         return set_aside
 
-    def retire_namesakes(self, posted: Resource) -> None:
-        """Remove our earlier layers of this name, unless a person has edited them."""
-        for each in self.listed():
-            is_earlier = name_of(each) == name_of(posted) and each["created"] < posted["created"]
-            if is_earlier and run_of(each) and not self._if_edited(each):
-                self._delete(each)
-
     def add_measures(self, annotation: Resource, layers: Layers) -> Resource:
         """Write each object's measures to its `user` field, unless it has changed meanwhile."""
         document = annotation["annotation"]

@@ -19,8 +19,7 @@ METADATA_KEY = "nephrokit_outcomes"
 def run(context: Context) -> None:
     girder, progress = context.girder, context.progress
     settings = settings_from({"species": "human", **context.parameters})
-    item = girder.getItem(girder.getFile(context.parameters[SLIDE])["itemId"])
-    context.writable_folder(item["folderId"], item["name"])
+    item = context.writable_item()
     model = _fetch_model(context)
     mapped = context.parameters["heat_map"].strip() or list(model.card.scores)[-1]
     if mapped not in model.card.scores:
@@ -30,15 +29,14 @@ def run(context: Context) -> None:
     prediction, heat_map = predict_slide(model, job, progress)
 
     results = ResultFiles(girder, item["folderId"], f"{item['name']} outcomes", item["_id"])
-    annotations = Annotations(girder, item["_id"])
+    annotations = Annotations(girder, item["_id"], f"heat map of {mapped}")
     try:
         results.upload({name: (prediction.folder / name).read_bytes() for name in FILES}, progress)
-        [posted] = annotations.post([heat_map.document(mapped)], progress)
+        posted = annotations.post([heat_map.document(mapped)], progress)
     except BaseException:
-        annotations.withdraw()
         results.withdraw()
         raise
-    annotations.retire_namesakes(posted)
+    annotations.retire(posted, ())
     results.retire()
     shown = {name: round(value, 3) for name, value in prediction.outcomes.items() if name != SLIDE}
     girder.addMetadataToItem(item["_id"], {METADATA_KEY: shown | {"files": results.place}})

@@ -15,11 +15,12 @@ class ZooNetwork(Dense):
     def __init__(self, decoding: Decoding, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
         self.decoding = decoding
+        weights = architecture.backbone.startswith("tu-") or "imagenet"  # timm's names say which
         try:
             self.body = smp.create_model(
                 architecture.name,
                 architecture.backbone,
-                "imagenet" if pretrained else None,
+                weights if pretrained else None,
                 classes=len(decoding.channels),
             )
         except Exception as error:  # an unknown name, or weights that cannot be downloaded
