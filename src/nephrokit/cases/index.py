@@ -1,10 +1,13 @@
 """index.csv: what a folder's files cannot say of themselves. docs/training.md has its columns."""
 
-import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from nephrokit.errors import AnnotationError, one_line
+from nephrokit.clinical import values
+from nephrokit.clinical.headers import SLIDE
+from nephrokit.clinical.sheet import read_sheet
+from nephrokit.errors import TableError
 
 
 @dataclass(frozen=True)
@@ -24,26 +27,30 @@ def read_indexes(folder: Path) -> list[Row]:
 
 
 def _read(index: Path) -> list[Row]:
-    try:
-        lines = csv.DictReader(index.read_text("utf-8-sig").splitlines(), restval="")
-        return [_row(index.parent, line) for line in lines if line["image"]]
-    except KeyError as error:
-        raise AnnotationError(f"{index} needs a comma-separated column named {error}.") from error
-    except ValueError as error:
-        raise AnnotationError(f"{index} cannot be read: {one_line(error)}") from error
+    sheet = read_sheet(index, {"image": SLIDE})
+    for required in (SLIDE, *["labelled"] * ("mask" in sheet.headers)):
+        if required not in sheet.headers:
+            raise TableError(f"{index} needs a column named {required.replace(SLIDE, 'image')}.")
+    mpps = (
+        values.numbers(sheet, "um_per_px").dropna().to_dict()
+        if "um_per_px" in sheet.headers
+        else {}
+    )
+    lines = sheet.cells.to_dict("index").items()
+    return [_row(index.parent, cells, mpps.get(line)) for line, cells in lines if cells[SLIDE]]
 
 
-def _row(folder: Path, cells: dict[str, str]) -> Row:
+def _row(folder: Path, cells: dict[str, str], mpp: float | None) -> Row:
     mask, annotations, split = (cells.get(n, "") for n in ("mask", "annotations", "split"))
     labelled = cells["labelled"] if mask else cells.get("labelled") or None
     # Masks that name no patient cannot be split safely.
     is_split = "split" in cells or bool(mask and not {"patient", "group"} & set(cells))
     return Row(
-        image=folder / cells["image"],
+        image=folder / cells[SLIDE],
         mask=folder / mask if mask else None,
         annotations=folder / annotations if annotations else None,
-        labelled=None if labelled is None else tuple(labelled.lower().split()),
-        mpp=float(cells["um_per_px"]) if cells.get("um_per_px") else None,
+        labelled=None if labelled is None else tuple(re.findall(r"\w+", labelled.lower())),
+        mpp=mpp,
         patient=cells.get("patient") or cells.get("group", ""),
         species=cells.get("species") or None,
         kept_out=split.strip().lower() not in ("", "train") if is_split else None,
