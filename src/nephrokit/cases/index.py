@@ -9,6 +9,8 @@ from nephrokit.clinical.headers import SLIDE
 from nephrokit.clinical.sheet import read_sheet
 from nephrokit.errors import TableError
 
+_SINGULARS = {"tubules": "tubule", "arteries": "artery", "glomeruli": "glomerulus", "tufts": "tuft"}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -49,9 +51,13 @@ def _row(folder: Path, cells: dict[str, str], mpp: float | None) -> Row:
         image=folder / cells[SLIDE],
         mask=folder / mask if mask else None,
         annotations=folder / annotations if annotations else None,
-        labelled=None if labelled is None else tuple(re.findall(r"\w+", labelled.lower())),
+        labelled=None if labelled is None else _words(labelled),
         mpp=mpp,
         patient=cells.get("patient") or cells.get("group", ""),
         species=cells.get("species") or None,
-        kept_out=split.strip().lower() not in ("", "train") if is_split else None,
+        kept_out=split.lower().rstrip(".") not in ("", "train", "training") if is_split else None,
     )
+
+
+def _words(labelled: str) -> tuple[str, ...]:
+    return tuple(_SINGULARS.get(word, word) for word in re.findall(r"\w+", labelled.lower()))
