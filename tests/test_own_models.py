@@ -101,7 +101,14 @@ def test_images_find_their_masks(tmp_path, mask):
 
 def test_the_ensemble_learns_and_serves_two_roles(needs, study, tmp_path):
     needs("segmentation_models_pytorch")
-    small = {"members": 2, "steps": 40, "patch_px": 64, "batch": 2, "learning_rate": 0.004}
+    small = {
+        "members": 2,
+        "steps": 40,
+        "patch_px": 64,
+        "batch": 2,
+        "learning_rate": 0.004,
+        "tile_px": 128,
+    }
     small["architecture"] = Architecture(name="Unet", backbone="resnet18")
     recipe = load_recipe("unet-ensemble").model_copy(update=small)
     trained = nephrokit.train(recipe, study, tmp_path / "nets", keep_out=0)

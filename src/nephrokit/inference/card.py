@@ -92,6 +92,7 @@ class Architecture(Strict):
     name: str
     backbone: str = "resnet18"
     pretrained: bool = False
+    options: dict[str, bool | int | float] = Field(default_factory=dict)
 
 
 class Description(Strict):
@@ -120,6 +121,12 @@ class Description(Strict):
     @property
     def is_panoptic(self) -> bool:
         return bool(self.architecture and self.architecture.name == "panoptic")
+
+    @property
+    def input_px(self) -> int | None:
+        """Many architectures export to ONNX for one size only. Ours and Detectron2's take any."""
+        is_fixed = self.architecture and not self.is_panoptic
+        return self.tile_px + 2 * self.halo_px if is_fixed else None
 
     @property
     def output_stride(self) -> int:

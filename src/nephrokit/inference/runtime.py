@@ -13,15 +13,35 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 
-class OnnxPredictor:
+class ModelPredictor:
+    """A model as the engine's predictor. A tile that is too small for it is mirrored outwards."""
+
+    def __init__(self, model: Model) -> None:
+        self.mpp, self.decoding, self._side = (
+            model.card.mpp,
+            model.card.decoding,
+            model.card.input_px,
+        )
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        if not self._side:
+            return self._run(pixels)
+        height, width, _ = pixels.shape
+        margins = (0, self._side - height), (0, self._side - width), (0, 0)
+        return self._run(np.pad(pixels, margins, "symmetric"))[:, :height, :width]
+
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class OnnxPredictor(ModelPredictor):
     """Each call uses one core; the engine calls it from as many threads as there are cores."""
 
     def __init__(self, model: Model) -> None:
-        self.mpp = model.card.mpp
-        self.decoding = model.card.decoding
+        super().__init__(model)
         self._session = open_session(model.weights, model.card.name)
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(self._session.run(None, {"pixels": pixels[None]})[0][0])
 
 

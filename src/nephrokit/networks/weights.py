@@ -23,18 +23,19 @@ _UNLIKELY = -2.0
 
 def to_bytes(network: nn.Module, described: Description) -> bytes:
     if not described.is_panoptic:
-        return to_onnx(network)
+        return to_onnx(network, described.input_px)
     file = io.BytesIO()  # as Detectron2 saves it, so that it also loads there
     torch.save({"model": network.get_submodule("body").state_dict()}, file)
     return file.getvalue()
 
 
-def to_onnx(network: nn.Module) -> bytes:
+def to_onnx(network: nn.Module, input_px: int | None = None) -> bytes:
     """Export unfolded, so that `to_torch` can undo it. ONNX Runtime folds when it loads."""
-    example = torch.zeros(2, 256, 288, 3, dtype=torch.uint8)
-    free = torch.export.Dim.DYNAMIC
     network = network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    model = export(network, example, "probabilities", ({0: free, 1: free, 2: free},))
+    shape, free = (1, input_px, input_px) if input_px else (2, 64, 96), torch.export.Dim.DYNAMIC
+    example = torch.zeros(*shape, 3, dtype=torch.uint8)
+    any_size = None if input_px else ({0: free, 1: free, 2: free},)
+    model = export(network, example, "probabilities", any_size)
     _drop_zero_biases(model)
     _halve(model.graph)
     return bytes(model.SerializeToString())

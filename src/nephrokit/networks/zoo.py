@@ -22,6 +22,7 @@ class ZooNetwork(Dense):
                 architecture.backbone,
                 weights if pretrained else None,
                 classes=len(decoding.channels),
+                **architecture.options,
             )
         except Exception as error:  # an unknown name, or weights that cannot be downloaded
             raise ModelError(
