@@ -21,7 +21,7 @@ from nephrokit.errors import ModelError
 from nephrokit.inference.card import Architecture
 from nephrokit.inference.engine import Tiling, detect
 from nephrokit.inference.runtime import OnnxPredictor
-from nephrokit.inference.torch_runtime import TorchPredictor
+from nephrokit.networks.predictor import TorchPredictor
 from nephrokit.networks.weights import to_torch
 from nephrokit.training.blocks import samples_of
 from nephrokit.training.recipe import load_recipe
@@ -58,7 +58,7 @@ def losses_fall(folder, to):
 def test_from_slides_to_a_scored_model_in_one_file(cli, study, tmp_path):
     (tmp_path / "spots.toml").write_text(RECIPE)
     printed = cli("train", tmp_path / "spots.toml", study, "--out", tmp_path / "mine").stdout
-    assert "Trained on 1 images of 1 patients" in printed and "Kept out: " in printed
+    assert "Images trained on: 1. Patients: 1." in printed and "Kept out: " in printed
     scores = pd.read_csv(tmp_path / "mine/scores.csv").set_index(["class", "model"])
     assert scores.loc[("tubules", "new"), ["true_objects", "f1"]].tolist() == [6, 1]
     (tmp_path / "mine.zip").write_bytes(load_model(tmp_path / "mine").as_zip())

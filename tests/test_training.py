@@ -14,7 +14,7 @@ from nephrokit import Layer
 from nephrokit.errors import ModelError, TrainingError
 from nephrokit.inference.card import SHIPPED, load_model, shipped_names
 from nephrokit.inference.runtime import OnnxPredictor
-from nephrokit.inference.torch_runtime import TorchPredictor
+from nephrokit.networks.predictor import TorchPredictor
 from nephrokit.networks.slim import Network
 from nephrokit.networks.weights import inherit, to_torch
 from nephrokit.outputs.files import read_summary

@@ -1,7 +1,10 @@
 """A lab's own annotations and models, in the archive."""
 
+import sys
+
 import pytest
 import shapely
+from image import ROOT
 from making import disc, write_tiff
 from stack import FULL_IMAGE, IMAGE
 from study import SUCCESS, ended, key_of, logged_in, submit
@@ -9,12 +12,27 @@ from study import SUCCESS, ended, key_of, logged_in, submit
 import nephrokit
 from nephrokit import Layer, Layers, Outline, read_annotations
 from nephrokit.annotations import asap
+from nephrokit.archive.context import Context
+from nephrokit.archive.learning import train_model
+from nephrokit.archive.spec import Spec
 
 
 def files_in(girder, study, start):
     [results] = girder.listFolder(study.id, name="nephrokit results")
     [folder] = (f for f in girder.listFolder(results["_id"]) if f["name"].startswith(start))
     return {i["name"]: next(girder.listFile(i["_id"])) for i in girder.listItem(folder["_id"])}
+
+
+def stop_after_the_last_step(girder, scratch, **form):
+    """In this process, where the moment can be chosen."""
+
+    def stop(step, done):
+        if step.startswith("Training") and done == 1:
+            sys.exit(1)
+
+    parameters = Spec((ROOT / "slicer_cli_specs/TrainModel.xml").read_text()).completed(form)
+    with pytest.raises(SystemExit):
+        train_model(Context("TrainModel", parameters, girder, scratch, stop, print))
 
 
 def test_import_then_export(study, slide, tmp_path):
@@ -48,10 +66,12 @@ def test_correct_train_pick_the_new_model_and_evaluate_it(study, slide, stack, t
     for corrected in (slide, others[0]):
         corrected.edit("tubules", lambda elements: elements.pop())
 
+    stop_after_the_last_step(archive.girder, tmp_path, folder=study.id, steps=4)
     job = ended(girder, submit(girder, "TrainModel", FULL_IMAGE, folder=study.id, steps=4))
     assert job["status"] == SUCCESS, job["log"]
+    assert "Going on from a stopped run" in job["log"]
     assert "nobody has drawn or corrected them: 300.tif" in job["log"]
-    assert "Trained on 1 images" in job["log"] and " old " in job["log"] and " new " in job["log"]
+    assert "Images trained on: 1." in job["log"] and " old " in job["log"] and " new " in job["log"]
     [(name, model)] = [
         each for each in files_in(girder, study, "tubules").items() if "model.zip" in each[0]
     ]

@@ -20,6 +20,7 @@ from nephrokit.archive.spec import choices
 from nephrokit.cases import splitting
 from nephrokit.errors import ArchiveError
 from nephrokit.evaluation import pages, study
+from nephrokit.inference.card import shipped_names
 from nephrokit.progress import silent
 
 
@@ -31,7 +32,8 @@ def train_model(context: Context) -> None:
     parameters, settings = context.parameters, settings_from(context.parameters)
     folder = context.writable_folder(parameters["folder"])
     recipe = load_recipe(context.fetch("own_recipe") or parameters["recipe"], parameters["steps"])
-    start = context.fetch("model") or (None if recipe.architecture else recipe.role)
+    is_like_shipped = recipe.role in shipped_names() and not recipe.architecture
+    start = context.fetch("model") or (recipe.role if is_like_shipped else None)
     name = f"{safe_name({'name': recipe.name})} {datetime.now(UTC):%Y-%m-%d %H.%M.%S}"
     training = Training(
         recipe, context.scratch / "trained" / name, start, settings, context.progress
@@ -42,6 +44,8 @@ def train_model(context: Context) -> None:
     key = make_id(choices(parameters), sorted(cases))[:8]
     unfinished = ResultFiles(context.girder, folder["_id"], f"unfinished {key}", folder["_id"], "")
     unfinished.download(training.folder)
+    if any(training.folder.glob("checkpoint*.pt")):
+        context.log("Going on from a stopped run.")
     try:
         trained = training.on(taught, kept_out, notes)
     except BaseException:

@@ -28,15 +28,7 @@ def agreement_in(path: Path) -> Agreement:
     sheet = read_sheet(path, _SPELLINGS)
     rest = [name for name in sheet.headers if name not in (SLIDE, PATIENT, RATER)]
     rated = [name for name in rest if values.is_numeric(sheet.cells[name])]
-    table = pd.DataFrame({sheet.headers[name].typed: values.numbers(sheet, name) for name in rated})
-    table.index = (
-        _keys(sheet).set_axis(table.index).pipe(pd.MultiIndex.from_frame) if rated else table.index
-    )
-    ratings = (
-        {str(m): table[m].unstack(RATER) for m in table}
-        if RATER in sheet.headers
-        else {"rating": table}
-    )
+    ratings = _by_measure(sheet, rated) if rated else {}
     if not (rated and all(2 <= each.shape[1] <= MOST_RATERS for each in ratings.values())):
         raise TableError(
             f"{path} must hold numbers from 2 to {MOST_RATERS} raters: in a column for each, "
@@ -51,6 +43,14 @@ def agreement_in(path: Path) -> Agreement:
     return Agreement(
         ratings, tables, [f"Columns left out, as they are not numbers: {unused}."] * bool(unused)
     )
+
+
+def _by_measure(sheet: Sheet, rated: list[str]) -> dict[str, pd.DataFrame]:
+    table = pd.DataFrame({sheet.headers[name].typed: values.numbers(sheet, name) for name in rated})
+    table.index = pd.MultiIndex.from_frame(_keys(sheet))
+    if RATER in sheet.headers:
+        return {str(measure): column.unstack(RATER) for measure, column in table.items()}
+    return {"rating": table}
 
 
 def _keys(sheet: Sheet) -> pd.DataFrame:

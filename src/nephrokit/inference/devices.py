@@ -24,7 +24,7 @@ def predictor_on(device: str, model: Model) -> Predictor:
     device = choose_device(device)
     if device == "cpu" and not model.card.is_panoptic:
         return OnnxPredictor(model)
-    from nephrokit.inference.torch_runtime import TorchPredictor
+    from nephrokit.networks.predictor import TorchPredictor
 
     return TorchPredictor(model, device)
 

@@ -70,6 +70,7 @@ class Training:
         if (self.folder / CARD_FILE).exists():
             raise TrainingError(f"{self.folder} already holds a model. Choose another --out.")
         self._start = load_model(self.start_from) if self.start_from else None
+        self._earlier_steps = self._start.card.trained_steps if self._start else 0
         self._members = _starting_members(self.recipe, self._start)
 
     def on(
@@ -79,47 +80,42 @@ class Training:
         notes: list[str],
         indexed: Iterable[Named] = (),
     ) -> Trained:
-        recipe, start, notes = self.recipe, self._start, list(notes)
-        earlier_steps = start.card.trained_steps if start else 0
-        self.folder.mkdir(parents=True, exist_ok=True)
-        samples = store.on_disk(chain(indexed, self._cut(taught, notes)), self.folder)
-        if not samples:
+        folder, notes = self.folder, list(notes)
+        folder.mkdir(parents=True, exist_ok=True)
+        samples = store.on_disk(chain(indexed, self._cut(taught, notes)), folder)
+        if not (images := {name for name, _ in samples}):
             raise TrainingError(" ".join(["No annotated image is left to train on.", *notes]))
-        curves = []
-        for n, fold in enumerate(splitting.folds(taught, recipe.members)):
-            left_out = {case.name for case in fold}
-            own = recipe.model_copy(update={"seed": recipe.seed + n})
-            patches = Patches(
-                [s for name, s in samples if name not in left_out], own, earlier_steps
-            )
-            checkpoint = self.folder / f"checkpoint{f'-{n + 1}' if n else ''}.pt"
-            device = torch.device(self.settings.device)
-            losses = fit(self._members[n], patches, own, checkpoint, device, self._of_member(n))
-            curves.append(
-                pd.DataFrame({"member": n + 1, "step": range(1, len(losses) + 1), "loss": losses})
-            )
-        network = building.assembled(self._members, recipe)
+        patient_of = {case.name: case.patient for case in taught}
+        patients = {patient_of.get(name, name) for name in images}
+        notes.insert(0, f"Images trained on: {len(images)}. Patients: {len(patients)}.")
+
+        folds = splitting.folds(taught, self.recipe.members)
+        curves = pd.concat(self._fit(n, samples, fold) for n, fold in enumerate(folds))
         self.progress("Saving", 0)
-        trained = save_model(network, recipe, self.folder, earlier_steps)
-        for checkpoint in self.folder.glob("checkpoint*.pt"):
+        network = building.assembled(self._members, self.recipe)
+        model = save_model(network, self.recipe, folder, self._earlier_steps)
+        trained = conclude(
+            model, self._start, folder, curves, kept_out, notes, self.settings, self.progress
+        )
+        for checkpoint in folder.glob("checkpoint*.pt"):
             checkpoint.unlink()
-        patients = len({case.patient for case in taught})
-        notes.insert(
-            0,
-            f"Trained on {len({name for name, _ in samples})} images of {patients} patients."
-            if patients
-            else "",
+        return trained
+
+    def _fit(self, n: int, samples: list[Named], left_out: list[Case]) -> pd.DataFrame:
+        """Train one member, and return its losses."""
+        recipe = self.recipe.model_copy(update={"seed": self.recipe.seed + n})
+        names = {case.name for case in left_out}
+        patches = Patches(
+            [s for name, s in samples if name not in names], recipe, self._earlier_steps
         )
-        return conclude(
-            trained,
-            start,
-            self.folder,
-            pd.concat(curves),
-            kept_out,
-            [*filter(None, notes)],
-            self.settings,
-            self.progress,
-        )
+        checkpoint = self.folder / (f"checkpoint-{n + 1}.pt" if n else "checkpoint.pt")
+
+        def progress(step: str, done: float) -> None:
+            self.progress(step, (n + done) / recipe.members)
+
+        device = torch.device(self.settings.device)
+        losses = fit(self._members[n], patches, recipe, checkpoint, device, progress)
+        return pd.DataFrame({"member": n + 1, "step": range(1, len(losses) + 1), "loss": losses})
 
     def _cut(self, cases: list[Case], notes: list[str]) -> Iterator[Named]:
         wanted = [
@@ -137,9 +133,6 @@ class Training:
                 for sample in blocks.samples_of(labelled, self.recipe.mpp):
                     self.progress("Reading slides", n / len(wanted))
                     yield case.name, sample
-
-    def _of_member(self, n: int) -> Progress:
-        return lambda step, done: self.progress(step, (n + done) / self.recipe.members)
 
 
 def _starting_members(recipe: Recipe, start: Model | None) -> list[nn.Module]:

@@ -3,10 +3,11 @@
 import threading
 
 import numpy as np
+import torch
 
 from nephrokit.inference.card import Model
 from nephrokit.inference.runtime import ModelPredictor
-from nephrokit.networks.weights import to_torch, torch  # there, a missing torch is explained
+from nephrokit.networks.weights import to_torch
 
 
 class TorchPredictor(ModelPredictor):
