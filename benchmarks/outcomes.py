@@ -53,7 +53,8 @@ def run(method: str, root: Path) -> None:
         ours = pd.concat(runs).query("predictor == 'model'")
         print(ours.groupby("outcome", sort=False)["auc"].agg(["mean", "min", "max"]).round(2))
         print(
-            f"Shuffled: mean AUC {ours['auc'].mean():.3f}; {(ours['auc_ci_low'] > 0.5).mean():.1%} of intervals above 0.5"
+            f"Shuffled: mean AUC {ours['auc'].mean():.3f}; "
+            f"{(ours['auc_ci_low'] > 0.5).mean():.1%} of intervals above 0.5"
         )
 
 

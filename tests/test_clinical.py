@@ -126,6 +126,7 @@ def test_a_workbook_with_a_cover_numbers_for_ids_and_merged_cells(read, tmp_path
         (edited("008,", "007.svs,"), "line 3.*duplicate of line 2"),
         (edited("008,a,Zürich,50", "008,a,Zürich,51"), 'line 3.*patient a has "50"'),
         (edited("008,a", "008,"), "line 3.*needs its patient"),
+        (edited("70", "90+"), "line 5.*not a number"),
         (edited("1.125", "<0.2"), "line 5.*not a number"),
         (edited("F,0.5", 'F,"0,5"'), "line 5.*decimals or thousands"),
         (edited("F,0.5", "F,0,5"), "line 4 has more cells"),

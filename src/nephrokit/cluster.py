@@ -32,7 +32,7 @@ import distributed
 Result = TypeVar("Result")
 Work = Callable[[Path, int], Result]  # given a slide, and the cores that it may use
 RETRIES = 2
-POLL_S = 0.1
+POLL_S = 0.2
 
 
 def on_workers(
@@ -48,8 +48,9 @@ def on_workers(
         with warnings.catch_warnings(action="ignore"):  # of the models' size
             shared = client.submit(bytes, pickle.dumps(work), pure=False)
         setting = nephrokit.__version__, Path(sign.name).absolute()
-        running, ended, given = distributed.as_completed(loop=client.loop), {}, 0
-        numbers = {}
+        running, given = distributed.as_completed(loop=client.loop), 0
+        numbers: dict[distributed.Future, int] = {}
+        ended: dict[int, Result | Exception] = {}
 
         def start(turn: deque[int]) -> None:
             slide = slides[turn[0]].absolute()

@@ -4,10 +4,27 @@ import io
 
 import pandas as pd
 import pytest
+from image import ROOT
 from making_outcomes import write_study
 from study import SUCCESS, Study, ended, key_of, submit
 
 import nephrokit
+from nephrokit.archive import cohort_task, outcome_task
+from nephrokit.archive.context import Context
+from nephrokit.archive.spec import Spec
+from nephrokit.progress import silent
+
+
+@pytest.fixture
+def context(stack, pathologist, tmp_path):
+    """To run a task in this process, which spares a job."""
+    girder = nephrokit.Archive(stack.api_url, key_of(pathologist)).girder
+
+    def context(task, **form):
+        parameters = Spec((ROOT / f"slicer_cli_specs/{task}.xml").read_text()).completed(form)
+        return Context(task, parameters, girder, tmp_path / "scratch", silent, print)
+
+    return context
 
 
 def files_of(girder, folder_id, name):
@@ -46,7 +63,7 @@ def test_a_folder_s_statistics_are_those_of_the_command_line(
     assert (tmp_path / "out/patients.csv").read_bytes() == files["patients.csv"]
 
 
-def test_a_slide_s_outcomes_are_those_of_the_command_line(study, slide, tmp_path, cortex):
+def test_a_slide_s_outcomes_are_those_of_the_command_line(study, slide, tmp_path, cortex, context):
     clinical = write_study(tmp_path / "slides", [cortex], patients=14, side_px=128)
     clinical[["patient", "sex", "creatinine_mg_dl"]].to_csv(tmp_path / "clinical.csv", index=False)
     model = tmp_path / "model"
@@ -59,7 +76,18 @@ def test_a_slide_s_outcomes_are_those_of_the_command_line(study, slide, tmp_path
     slide.run("OutcomePrediction", model=uploaded["card.json"].file_id)
     shown = slide.meta["nephrokit_outcomes"]["raised_creatinine"]
     assert shown == pytest.approx(local.outcomes["raised_creatinine"], abs=0.005)
+    outcome_task.run(
+        context("OutcomePrediction", slide=slide.file_id, model=uploaded["head.npz"].file_id)
+    )
     files = files_of(study.girder, study.id, "biopsy.tif outcomes")
     assert set(files) == {"outcomes.html", "outcomes.csv", "outcomes.xlsx", "heat_map.csv"}
     sizes = sorted(len(each["annotation"]["elements"]) for each in slide.annotations())
     assert sizes == [0, len(pd.read_csv(local.folder / "heat_map.csv"))]
+
+
+def test_a_private_table_is_not_published_in_a_public_folder(study, tmp_path, context):
+    (clinical := tmp_path / "clinical.csv").write_text("slide,age\na,1\n")
+    public = study.girder.createFolder(study.id, "open", public=True)
+    form = {"folder": public["_id"], "clinical": study.add(clinical).file_id}
+    with pytest.raises(nephrokit.NephrokitError, match="would publish"):
+        cohort_task.run(context("CohortStatistics", **form))

@@ -108,11 +108,19 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Predict outcomes with a model that you trained, and show where they came from."""
-    found = _call(nephrokit.predict, **locals())
-    for each in found.slides:
-        print(each.folder / "outcomes.html", *each.account(), sep="\n  ")
+    try:
+        found = _call(nephrokit.predict, **locals())
+    except nephrokit.BatchError as error:
+        _show(error.results)
+        raise
+    _show(found.slides)
     if found.patients is not None:
         print(out / "outcomes_by_patient.csv", *found.notes, sep="\n  ")
+
+
+def _show(predictions: list[Any]) -> None:
+    for each in predictions:
+        print(each.folder / "outcomes.html", *each.account(), sep="\n  ")
 
 
 def _call(verb: Callable[..., Any], columns: list[str] | None, **given: Any) -> Any:

@@ -60,7 +60,8 @@ def header_for(typed: str, mapping: Mapping[str, str]) -> Header:
 def factor_for(name: str, unit: str) -> float | None:
     """For a unit that was typed after a number."""
     endings = _KNOWN[name][1] if name in _KNOWN else {}
-    return endings.get(snake_case(unit).replace("_", ""))
+    letters = snake_case(unit).replace("_", "")
+    return endings.get(letters) if letters else None
 
 
 def snake_case(text: str) -> str:

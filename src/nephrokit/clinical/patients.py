@@ -68,8 +68,13 @@ def left_out(unmatched: pd.DataFrame) -> list[str]:
     return [f"Left out: {name}: {reason}" for name, reason in unmatched.to_numpy()]
 
 
-def join(sheet: Sheet, slides: Sequence[Named], used: Collection[str]) -> Patients:
-    """A fault in a `used` column is an error. Other columns are not read."""
+def join(
+    sheet: Sheet, slides: Sequence[Named], used: Collection[str], group: str | None = None
+) -> Patients:
+    """A fault in a `used` column is an error. Other columns are not read.
+
+    The `group` column holds labels, even if they are numbers.
+    """
     lines = match(sheet, slides)
     ids = sheet.cells[SLIDE if SLIDE in sheet.headers else PATIENT].map(as_text)
     if not lines:
@@ -90,7 +95,7 @@ def join(sheet: Sheet, slides: Sequence[Named], used: Collection[str]) -> Patien
     sheet = replace(sheet, cells=sheet.cells.loc[patients.index])
     table = pd.DataFrame(index=pd.Index(sorted(set(patients)), name=PATIENT))
     for name in (name for name in sheet.headers if name in used and name not in (SLIDE, PATIENT)):
-        table[name] = _by_patient(sheet, name, patients)
+        table[name] = _by_patient(sheet, _read(sheet, name, group).rename(name), patients)
     table = table[sorted(table)]
     return Patients(
         table,
@@ -134,8 +139,8 @@ def _patient_ids(sheet: Sheet, matched: set[int]) -> pd.Series:
     return typed.groupby(keys).transform("min")[keys.isin(keys[sorted(matched)])]
 
 
-def _by_patient(sheet: Sheet, name: str, patients: pd.Series) -> pd.Series:
-    column = _read(sheet, name).dropna()
+def _by_patient(sheet: Sheet, column: pd.Series, patients: pd.Series) -> pd.Series:
+    name, column = column.name, column.dropna()
     first = column.groupby(patients).transform("first")
     for line in column.index[column != first]:
         raise sheet.error(
@@ -147,7 +152,7 @@ def _by_patient(sheet: Sheet, name: str, patients: pd.Series) -> pd.Series:
     return column.groupby(patients).first()
 
 
-def _read(sheet: Sheet, name: str) -> pd.Series:
+def _read(sheet: Sheet, name: str, group: str | None) -> pd.Series:
     if name == SEX:
         return values.coded(sheet, name, _SEXES, "Write F or M: codes differ between studies.")
     if name == EVENT:
@@ -156,7 +161,7 @@ def _read(sheet: Sheet, name: str) -> pd.Series:
         )
     if name in _PLAUSIBLE:
         return _plausible(sheet, name)
-    if name != SITE and values.is_numeric(sheet.cells[name]):
+    if name not in (SITE, group) and values.is_numeric(sheet.cells[name]):
         return values.numbers(sheet, name)
     return values.categories(sheet.cells[name])
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from nephrokit.clinical.headers import factor_for
+from nephrokit.clinical.headers import CLINICAL, factor_for
 from nephrokit.clinical.sheet import Cell, Sheet, as_text
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "nd", "n.d.", "unknown", "missing"}
@@ -87,7 +87,7 @@ def _number(sheet: Sheet, line: int, name: str, cell: Cell, marks: set[str]) -> 
         return math.nan
     sign, digits, exponent, unit = _split(cell) or ("", "?", "", "")
     fits = [mark for mark, form in _DIGITS.items() if form.fullmatch(digits)]
-    if unit == "%":
+    if unit == "%" and name not in CLINICAL:
         factor = 1 if "percent" in name else 0.01
     elif unit:
         factor = factor_for(name, unit)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nephrokit.clinical.headers import AGE, CREATININE, EGFR, SEX, SITE, header_for
+from nephrokit.clinical.headers import AGE, CREATININE, EGFR, PATIENT, SEX, SITE, SLIDE, header_for
 from nephrokit.clinical.patients import ADULT_YEARS, ClinicalFile, join, with_egfr
 from nephrokit.clinical.sheet import Sheet, as_text
 from nephrokit.cohorts import comparisons, radii
@@ -66,7 +66,7 @@ def study(
     used = [SITE, AGE, SEX, CREATININE, *filter(None, (group, colour))]
     derives_egfr = species == "human" and {AGE, SEX, CREATININE} <= set(sheet.headers)
     used = [name for name in used if name != EGFR] + [EGFR] * (not derives_egfr)
-    joined = join(sheet, [each.slide for each in done], used)
+    joined = join(sheet, [each.slide for each in done], used, group)
     matched, of_slides = (
         [done[n] for n in joined.of_slides.index],
         joined.of_slides.reset_index(drop=True),
@@ -134,6 +134,8 @@ def _chosen_columns(sheet: Sheet, questions: Questions) -> tuple[str | None, str
     """Those that define the groups and the colours."""
     usual = (name for name in ("group", "diagnosis") if name in sheet.headers)
     group = sheet.column(questions.group, "--group") if questions.group else next(usual, None)
+    if group in (SLIDE, PATIENT):
+        raise SettingError(f"--group takes a column that patients share, and {group} is an id.")
     if not questions.colour_by:
         return group, next((n for n in (CREATININE, AGE) if n in sheet.headers), None)
     if header_for(questions.colour_by, {}).name == EGFR and CREATININE in sheet.headers:

@@ -106,7 +106,9 @@ def train_outcome(
     held_out = _held_out(answers, predictions, dealt)
     files = model.files() | evaluation_files(model.card, answers, predictions, metrics, notes)
     notes += left_out(joined.unmatched) + write_bundle(out, "model", files)
-    notes += write_bundle(results, "training", {"held_out.csv": as_csv(held_out)})
+    owners = pd.DataFrame({"slide": list(map(str, paths)), "patient": patients})
+    private = {"held_out.csv": as_csv(held_out), "training_slides.csv": as_csv(owners)}
+    notes += write_bundle(results, "training", private)
     return TrainedOutcomes(model, metrics, held_out, notes)
 
 
