@@ -18,7 +18,7 @@ from nephrokit.cohorts.regression import ERRORS, fit
 from nephrokit.parallel import usable_cores
 
 SLIDES, TUBULES, GLOMERULI = 1000, 3000, 30
-DRAWS = 2000
+DRAWS = 1000
 
 
 def speed(rng: np.random.Generator) -> None:

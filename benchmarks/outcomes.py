@@ -19,7 +19,7 @@ import nephrokit
 FIELD_MPP, MPP = 0.588, 1.2
 STUDIES = {  # patients, photographs of each, shuffles, options
     "quick": (80, 2, 10, {}),
-    "inception": (30, 1, 0, {"folds": 2, "epochs": 2}),
+    "inception": (20, 1, 0, {"folds": 2, "epochs": 1}),
 }
 
 

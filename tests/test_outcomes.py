@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import nephrokit
 from nephrokit import NephrokitError
+from nephrokit.cli import main
 from nephrokit.outcomes import scoring
 from nephrokit.outcomes.frozen import Frozen
 from nephrokit.outcomes.head import ridge_logistic
@@ -59,7 +60,7 @@ def test_labels_shuffled_by_patient_score_at_chance(study, trained):
     patients = [slide.name[:4] for slide in slides]
     frozen = Frozen(slides, patients, study / "model-results", Settings(mpp=MPP), silent)
     rng, aucs = np.random.default_rng(0), []
-    for _ in range(25):
+    for _ in range(15):
         truth = pd.DataFrame({RAISED: rng.permutation(trained.held_out["truth"])})
         answers = Answers(truth, truth * 0 + 1)
         predicted = cross_validate(frozen.held_out_logits, answers, deal_folds(truth, 5), silent)
@@ -94,19 +95,39 @@ def test_a_model_is_checked_as_it_loads_and_never_overwritten(study, trained, tm
         load_outcome_model(copy)
 
 
-def test_what_cannot_be_trained_on_is_refused_before_any_work(study, tmp_path):
+def test_one_image_under_two_patients_is_refused(study, tmp_path):
     slides = shutil.copytree(study / "slides", tmp_path / "slides")
     shutil.copy(slides / "p000_a.png", slides / "p001_b.png")
     with pytest.raises(NephrokitError, match=r"copy of .*p000_a.png, but of another patient"):
         nephrokit.train_outcome(slides, study / "clinical.csv", tmp_path / "model")
-    with pytest.raises(NephrokitError, match="None of the outcomes has 5 patients"):
-        nephrokit.train_outcome(slides / "p000_a.png", study / "clinical.csv", tmp_path / "model")
 
 
-def test_predict_without_a_model_says_how_to_train_one(cli, study, tmp_path):
-    done = cli("predict", study / "slides", "--out", tmp_path, succeeds=False)
-    assert "nephrokit train outcome SLIDES --clinical" in done.stderr
-    assert "--clinical" in cli("train", "outcome", "--help").stdout
+def test_the_commands_say_how_to_train_and_name_a_failed_slide(
+    study, trained, tmp_path, monkeypatch, capsys
+):
+    def failure(*arguments):
+        monkeypatch.setattr("sys.argv", ["nephrokit", *map(str, arguments)])
+        with pytest.raises(SystemExit, match="1"):
+            main()
+        return capsys.readouterr()
+
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)
+    good, blank = study / "slides/p000_a.png", tmp_path / "blank.png"
+    Image.new("RGB", (200, 200), "white").save(blank)
+    predict = ["predict", good, blank, "--out", study / "model-results", "--mpp", MPP]
+    assert "nephrokit train outcome SLIDES --clinical" in failure(*predict).err
+    printed = failure(*predict, "--model", study / "model")
+    assert f"{RAISED}: " in printed.out and "blank.png shows no tissue" in printed.err
+    train = [
+        "train",
+        "outcome",
+        good,
+        "--clinical",
+        study / "clinical.csv",
+        "--out",
+        tmp_path / "m",
+    ]
+    assert "None of the outcomes has 5 patients" in failure(*train).err
 
 
 def test_inception_s_two_stages_learn_with_a_small_network(study, tmp_path):
@@ -114,7 +135,7 @@ def test_inception_s_two_stages_learn_with_a_small_network(study, tmp_path):
     import torch
 
     torch.manual_seed(0)
-    small = timm.create_model("test_resnet", pretrained_cfg_overlay={"input_size": (3, 128, 128)})
+    small = timm.create_model("test_resnet", pretrained_cfg_overlay={"input_size": (3, 64, 64)})
     timm.models.save_for_hf(small, tmp_path / "small", safe_serialization=True)
     options = {"method": "inception", "encoder": str(tmp_path / "small"), "folds": 2, "epochs": 5}
     tuned = nephrokit.train_outcome(

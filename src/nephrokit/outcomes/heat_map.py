@@ -78,7 +78,7 @@ class HeatMap:
             each.set_title(title, fontsize=10)
             each.set_axis_off()
         scale = ScalarMappable(Normalize(-self._full_scale, self._full_scale), COLOURS)
-        figure.colorbar(scale, ax=axes, label="Log odds of the worse outcome", shrink=0.5)
+        figure.colorbar(scale, ax=axes, label="Log odds, worse", shrink=0.6)
         return figure
 
     def document(self, outcome: str) -> dict[str, Any]:

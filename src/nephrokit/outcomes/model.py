@@ -20,7 +20,7 @@ from nephrokit.outcomes.tiles import Encoder, Grid
 ENCODER_FILE, HEAD_FILE = "encoder.onnx", "head.npz"
 MODEL_FILES = (CARD_FILE, ENCODER_FILE, HEAD_FILE)
 HOW_TO_TRAIN = (
-    "No outcome model ships, since there are no public outcome data. Train one on your patients: "
+    "No outcome model ships, as the project has no outcome data. Train one on your patients: "
     "nephrokit train outcome SLIDES --clinical FILE --out MODEL. Then give it with --model."
 )
 LIMITS = (
