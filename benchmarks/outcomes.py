@@ -18,8 +18,8 @@ import nephrokit
 
 FIELD_MPP, MPP = 0.588, 1.2
 STUDIES = {  # patients, photographs of each, shuffles, options
-    "quick": (80, 2, 10, {}),
-    "inception": (20, 1, 0, {"folds": 2, "epochs": 1}),
+    "quick": (80, 2, 5, {}),
+    "inception": (40, 1, 0, {"folds": 3, "epochs": 5}),
 }
 
 
