@@ -18,8 +18,8 @@ import nephrokit
 
 FIELD_MPP, MPP = 0.588, 1.2
 STUDIES = {  # patients, photographs of each, shuffles, options
-    "quick": (80, 2, 10, {}),
-    "inception": (30, 1, 0, {"folds": 2, "epochs": 2}),
+    "quick": (80, 2, 5, {}),
+    "inception": (40, 1, 0, {"folds": 3, "epochs": 5}),
 }
 
 
@@ -53,7 +53,8 @@ def run(method: str, root: Path) -> None:
         ours = pd.concat(runs).query("predictor == 'model'")
         print(ours.groupby("outcome", sort=False)["auc"].agg(["mean", "min", "max"]).round(2))
         print(
-            f"Shuffled: mean AUC {ours['auc'].mean():.3f}; {(ours['auc_ci_low'] > 0.5).mean():.1%} of intervals above 0.5"
+            f"Shuffled: mean AUC {ours['auc'].mean():.3f}; "
+            f"{(ours['auc_ci_low'] > 0.5).mean():.1%} of intervals above 0.5"
         )
 
 

@@ -11,7 +11,15 @@ from nephrokit.archive.girder import Girder, Resource
 from nephrokit.archive.receipt import HEADLINE_KEY, Receipt
 from nephrokit.archive.slide_files import main_file
 from nephrokit.errors import ArchiveError
+from nephrokit.outputs.columns import COLUMNS, Column
 from nephrokit.progress import Progress
+
+COLLECTED_COLUMNS = COLUMNS | {
+    "path": Column("Path", "The slide's place under the folder that was named"),
+    "item_id": Column("Item", "The slide's id in the archive"),
+    "status": Column("Status", "done, or why the slide has no numbers"),
+    "notes": Column("Notes", "The notes of the slide's report"),
+}
 
 
 def collect(girder: Girder, items: Sequence[Resource], progress: Progress) -> pd.DataFrame:

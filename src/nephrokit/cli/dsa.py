@@ -89,6 +89,7 @@ def collect(
     url: Url = None,
 ) -> None:
     """Gather the slides' summaries in one table."""
+    from nephrokit.archive.collecting import COLLECTED_COLUMNS
     from nephrokit.outputs.tables import as_csv, as_workbook
 
     if out.suffix.lower() not in (".csv", ".xlsx"):
@@ -97,7 +98,7 @@ def collect(
         table = nephrokit.Archive(url).collect(targets, progress)
     out.parent.mkdir(parents=True, exist_ok=True)
     is_csv = out.suffix.lower() == ".csv"
-    out.write_bytes(as_csv(table) if is_csv else as_workbook({"summary": table}))
+    out.write_bytes(as_csv(table) if is_csv else as_workbook({"summary": table}, COLLECTED_COLUMNS))
     print(f"{out}: {_tally(table['status'].tolist())}")
 
 
