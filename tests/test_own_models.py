@@ -58,7 +58,7 @@ def losses_fall(folder, to):
 def test_from_slides_to_a_scored_model_in_one_file(cli, study, tmp_path):
     (tmp_path / "spots.toml").write_text(RECIPE)
     printed = cli("train", tmp_path / "spots.toml", study, "--out", tmp_path / "mine").stdout
-    assert "Images trained on: 1. Patients: 1." in printed and "Kept out: " in printed
+    assert "Images trained on: 1. Patients: 1." in printed and "Patients kept out: " in printed
     scores = pd.read_csv(tmp_path / "mine/scores.csv").set_index(["class", "model"])
     assert scores.loc[("tubules", "new"), ["true_objects", "f1"]].tolist() == [6, 1]
     (tmp_path / "mine.zip").write_bytes(load_model(tmp_path / "mine").as_zip())

@@ -68,11 +68,8 @@ def conclude(
     except NephrokitError as error:
         notes = [*notes, f"The model could not be scored. {error}"]
     if evaluation:
-        notes = [
-            *notes,
-            f"Kept out: {', '.join(case.name for case in kept_out)}.",
-            *evaluation.notes,
-        ]
+        patients = ", ".join(sorted({case.patient for case in kept_out}))
+        notes = [*notes, f"Patients kept out: {patients}.", *evaluation.notes]
         scores = evaluation.scores[evaluation.scores["class"].isin(_scored_as(card).values())]
         card = card.model_copy(update={"evidence": _evidence(card, scores)})
         (folder / CARD_FILE).write_bytes(card.as_json())
