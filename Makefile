@@ -25,9 +25,11 @@ benchmark: .venv/.installed
 models: .venv/.dev-installed
 	$(TRAIN) regions $(DATA) --out build/models/regions
 	$(TRAIN) glomeruli $(DATA) --out build/first/glomeruli
-	$(TRAIN) glomeruli $(DATA) --model build/first/glomeruli --steps 4500 --out build/models/glomeruli
+	$(TRAIN) glomeruli $(DATA) --model build/first/glomeruli --steps 4500 --out build/second/glomeruli
+	$(TRAIN) tufts $(DATA) --model build/second/glomeruli --out build/models/glomeruli
 	$(TRAIN) tubules $(DATA) --out build/first/tubules
-	$(TRAIN) tubules $(DATA) --model build/first/tubules --steps 5500 --out build/models/tubules
+	$(TRAIN) tubules $(DATA) --model build/first/tubules --steps 5500 --out build/second/tubules
+	$(TRAIN) tubules $(DATA) --model build/second/tubules --steps 7000 --out build/models/tubules
 
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv

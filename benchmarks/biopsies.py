@@ -31,6 +31,7 @@ GRADES = {
     "extensive": 3,
 }
 CORE_WIDTH_UM, GLASS_UM, GLASS = 600, 300, 242
+UNCLEAR = 2  # after 0 for cortex and 1 for medulla
 
 
 def measure_fields(models: list[str]) -> pd.DataFrame:
@@ -66,7 +67,7 @@ def show_scarring(fields: pd.DataFrame, name: str) -> None:
 
 
 def cores(row: Row) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Strips as wide as a needle, on glass: the pixels, those labelled medulla, and their size."""
+    """Strips as wide as a needle, on glass: the pixels, their labels, and their size."""
     for truth in from_outlines(row, TARGETS["medulla"], CHECKS):
         mpp = row.mpp * truth.step
         box = Window.around(*np.divide(truth.box, truth.step))
@@ -76,7 +77,7 @@ def cores(row: Row) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
             strip, beside = slice(top, top + width), ((margin, margin), (0, 0))
             yield (
                 np.pad(pixels[strip], (*beside, (0, 0)), constant_values=GLASS),
-                np.pad(truth.objects[strip] > 0, beside),
+                np.pad(np.where(truth.known, truth.objects > 0, UNCLEAR)[strip], beside),
                 mpp,
             )
 
@@ -89,16 +90,16 @@ def show_cores(models: list[str]) -> None:
         table = np.zeros((2, 2))
         found = []
         for row in (row for row in rows() if row.set == source):
-            for pixels, is_medulla, mpp in cores(row):
+            for pixels, regions, mpp in cores(row):
                 with tempfile.TemporaryDirectory() as scratch:
                     Image.fromarray(pixels).save(Path(scratch, "core.png"), compress_level=1)
                     slide = open_slide(Path(scratch, "core.png"), mpp)
                     layers = segment(slide, species=row.species, models=models)
                     summary = measure(slide, layers, species=row.species).summary
-                y, x = np.mgrid[: pixels.shape[0] : 8, : is_medulla.shape[1] : 8]
+                y, x = np.mgrid[: pixels.shape[0] : 8, : regions.shape[1] : 8]
                 for called, layer in enumerate((Layer.CORTEX, Layer.MEDULLA)):
                     inside = shapely.contains_xy(shapely.union_all(layers.shapes(layer)), x, y)
-                    table[:, called] += np.bincount(is_medulla[y, x][inside], minlength=2)
+                    table[:, called] += np.bincount(regions[y, x][inside], minlength=3)[:UNCLEAR]
                 found.append((len(layers[Layer.GLOMERULI]), summary["glomeruli"]))
         right = (f"{row[n] / row.sum():.1%}" if row.any() else "–" for n, row in enumerate(table))
         outlined, counted = np.sum(found, axis=0)

@@ -43,7 +43,7 @@ def train_folds(name: str, out: Path, progress: Progress = silent) -> dict[str, 
     plan, recipe = PLANS[name], load_recipe(name)
 
     def run(folder: Path, left_out: list[str], start: Path | None, **changes: float) -> Path:
-        changes |= {"leave_out": (*recipe.leave_out, *left_out), "self_teaching": 0}
+        changes |= {"leave_out": (*recipe.leave_out, *left_out)}
         if not (folder / "card.json").exists():
             train(recipe.model_copy(update=changes), DATA, folder, model=start, progress=progress)
         return folder

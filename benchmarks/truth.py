@@ -49,8 +49,6 @@ TARGETS = {
     "arteries alone": Target("artery", ("muscular",), (), _VESSELS, "artery"),
     "arterioles alone": Target("artery", ("arteriole",), (), _VESSELS, "arteriole"),
     "lumens": Target("lumen", ("lumen",), (9,), (Layer.LUMENS,)),
-    "empty capsules": Target("glomerulus", ("empty_capsule",), (), (Layer.EMPTY_CAPSULES,)),
-    "renal capsule": Target("capsule", ("capsule",), (), (Layer.CAPSULE,)),
     "medulla": Target("cortex", ("medulla",), (), (Layer.MEDULLA,)),
 }
 

@@ -7,17 +7,19 @@ another fold: trained as briefly, but on that source too.
 """
 
 import sys
-from collections import Counter
 from pathlib import Path
 
 import shapely
 from folds import PLANS, crops_of, train_folds
 from scoring import SCORE_COLUMNS, Counts, compare, print_header, print_row, scores
-from truth import CHECKS, LABELS, TARGETS, Row, from_mask, from_outlines, outline, rows
+from truth import CHECKS, DATA, LABELS, TARGETS, Row, from_mask, from_outlines, outline, rows
 
-from nephrokit import Layer
+from nephrokit import load_model, open_slide
 from nephrokit.analyses.summary import wilson_interval
 from nephrokit.annotations.layers import GLOMERULAR_LAYERS
+from nephrokit.inference.engine import STEP_PX
+from nephrokit.inference.runtime import OnnxPredictor
+from nephrokit.window import Window
 
 # The model, the source, the target, and our labels if the source has none by people.
 TESTS = (
@@ -44,21 +46,42 @@ def score_source(model: Path, source: str, name: str, labels: Path | None) -> li
     return fields
 
 
-def verdict(row: Row, models: list[Path]) -> str:
-    """A crop's class is that of the glomeruli that cover more of it."""
-    layers = outline(row, models)
-    areas = {layer: shapely.area(layers.shapes(layer)).sum() for layer in GLOMERULAR_LAYERS}
-    if not any(areas.values()):
-        return "none"
-    truth = Layer.SCLEROTIC if row.note == "globally sclerotic" else Layer.GLOMERULI
-    return "right" if areas[truth] == max(areas.values()) else "wrong"
+def is_classed_rightly(row: Row, predictor: OnnxPredictor) -> bool:
+    """The crop is known to be a glomerulus, so its pixels choose between the two classes."""
+    slide = open_slide(DATA / row.image, row.mpp)
+    crop = slide.extent(predictor.mpp)
+    seen = Window.around(*crop.grown(STEP_PX), step=STEP_PX)
+    chances = predictor(slide.read(seen, predictor.mpp)).repeat(2, 1).repeat(2, 2)
+    votes = dict(
+        zip(predictor.decoding.classes, chances[:, *crop.within(seen)].sum((1, 2)), strict=False)
+    )
+    return (votes["sclerotic"] > votes["viable"]) == is_sclerotic(row)
 
 
-def print_crops(title: str, verdicts: list[str]) -> None:
-    count = Counter(verdicts)
-    low, high = wilson_interval(count["right"], len(verdicts))
-    share = f"{count['right'] / len(verdicts):.0%} ({low:.0%}–{high:.0%})"
-    print_row(title, share, count["right"], count["wrong"], count["none"])
+def is_found_rightly(row: Row, model: Path | str) -> bool:
+    """Not knowing that, `segment` must outline a glomerulus, and mostly of the right class."""
+    layers = outline(row, [model])
+    viable, sclerotic = (shapely.area(layers.shapes(layer)).sum() for layer in GLOMERULAR_LAYERS)
+    return sclerotic > viable if is_sclerotic(row) else viable > sclerotic
+
+
+def is_sclerotic(row: Row) -> bool:
+    return row.note == "globally sclerotic"
+
+
+def print_crops(title: str, models: list[Path | str]) -> None:
+    """Each fold's crops are judged by its own model."""
+    crops, classed, found = {row.image: row for row in rows()}, [], []
+    for fold, model in enumerate(models):
+        predictor = OnnxPredictor(load_model(model))
+        classed += [is_classed_rightly(crops[image], predictor) for image in crops_of(fold)]
+        found += [is_found_rightly(crops[image], model) for image in crops_of(fold)]
+    print_row(title, *map(_with_interval, (classed, found)))
+
+
+def _with_interval(right: list[bool]) -> str:
+    low, high = wilson_interval(sum(right), len(right))
+    return f"{sum(right)}, {sum(right) / len(right):.0%} ({low:.0%}–{high:.0%})"
 
 
 def main(out: Path) -> None:
@@ -70,11 +93,9 @@ def main(out: Path) -> None:
             result = scores(score_source(model, source, target, labels))
             print_row(source, target, "model" if labels else "human", seen, *result)
 
-    crops = {row.image: row for row in rows() if row.set == "glomeruli"}
-    print_header("72 crops", "classed rightly", "right", "wrong", "not found")
-    models = enumerate(folds["glomeruli"].values())
-    print_crops("Folds", [verdict(crops[i], [model]) for n, model in models for i in crops_of(n)])
-    print_crops("Shipped model, trained on them", [verdict(row, []) for row in crops.values()])
+    print_header("72 crops", "classed rightly", "also outlined by `segment`")
+    print_crops("Folds", list(folds["glomeruli"].values()))
+    print_crops("Shipped model, trained on them", ["glomeruli"] * 3)
 
 
 if __name__ == "__main__":

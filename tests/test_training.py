@@ -92,6 +92,7 @@ def test_a_trained_model_is_used_by_segment(cli, lab):
 
 def test_a_stopped_run_resumes_to_the_same_weights(lab, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(fit, "TEACHER_FROM_STEP", 0)
     seen = []
 
     def stop_once_halfway(step, done):
@@ -116,8 +117,9 @@ def test_a_shipped_model_can_be_fine_tuned(lab):
     tuned = nephrokit.train("tubules", lab, lab / "model", model="tubules", steps=2)
     shipped = load_model("tubules")
     assert tuned.card.trained_steps == shipped.card.trained_steps + 2
-    change = (to_torch(tuned).head.weight - to_torch(shipped).head.weight).abs().max()
-    assert 0 < change < 0.01
+    heads = (to_torch(model).head.parameters() for model in (tuned, shipped))
+    for ours, theirs in zip(*heads, strict=True):
+        assert 0 < (ours - theirs).abs().max() < 0.01
 
 
 @pytest.mark.parametrize("name", shipped_names())
@@ -197,6 +199,16 @@ def test_a_pasted_object_brings_its_labels():
     assert is_artery[on_host].sum() > 200
     assert ((grey < 100) == is_artery)[on_host].mean() > 0.97
     assert (grey[on_host][is_artery[on_host]] < 100).mean() > 0.9
+
+
+def test_learning_only_details_moves_no_outline(lab, cortex):
+    Image.fromarray(np.asarray(Image.open(lab / "a.mask.png")) // 5 * 4).save(lab / "a.mask.png")
+    index = lab / "index.csv"
+    index.write_text(index.read_text().replace("tubule artery", "tuft"))
+    tuned = nephrokit.train("tufts", lab, lab / "model", model="glomeruli", steps=2)
+    before, after = (OnnxPredictor(m)(cortex[:128, :128]) for m in (load_model("glomeruli"), tuned))
+    moved = abs(before - after).max(axis=(1, 2)) > 1e-5
+    assert np.array(tuned.card.decoding.channels)[moved].tolist() == ["tuft"]
 
 
 def test_a_network_inherits_channels_by_name(cortex):

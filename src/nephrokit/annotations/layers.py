@@ -25,8 +25,6 @@ class Layer(StrEnum):
     ARTERIES = "arteries/arterioles"
     TUFTS = "glomerular_tufts"
     LUMENS = "arterial_lumens"
-    EMPTY_CAPSULES = "empty_bowman_capsules"
-    CAPSULE = "capsule"
 
     @property
     def label(self) -> str:
@@ -46,8 +44,6 @@ _STYLES = {
     Layer.ARTERIES: ("Arteries and arterioles", (0, 0, 255)),
     Layer.TUFTS: ("Glomerular tufts", (0, 200, 0)),
     Layer.LUMENS: ("Arterial lumens", (255, 0, 0)),
-    Layer.EMPTY_CAPSULES: ("Empty Bowman's capsules", (160, 96, 0)),
-    Layer.CAPSULE: ("Renal capsule", (96, 96, 96)),
 }
 STANDARD_LAYERS = tuple(Layer)[:6]
 GLOMERULAR_LAYERS = (Layer.GLOMERULI, Layer.SCLEROTIC)
@@ -71,8 +67,6 @@ _SPELLINGS = {
     Layer.ARTERIES: r"arter(y|ies|ioles?)((and|or)?arterioles?)?",
     Layer.TUFTS: r"(glomerular)?tufts?",
     Layer.LUMENS: r"arter(y|ial)lum(ens?|ina)",
-    Layer.EMPTY_CAPSULES: r"empty(bowmans?)?capsules?",
-    Layer.CAPSULE: r"(renal|kidney)?capsule",
 }
 
 

@@ -43,7 +43,7 @@ class Decoding(Strict):
     parts: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _groups_use_known_classes(self) -> "Decoding":
+    def _is_consistent(self) -> "Decoding":
         if unknown := set(self.outlined) - set(self.classes):
             raise ValueError(f"groups name classes that the model lacks: {sorted(unknown)}")
         if unknown := {*self.kinds, *self.parts} - set(self.outlined):

@@ -18,8 +18,6 @@ _LINE_PX = {
     Layer.TUBULES: 2,
     Layer.CORTEX: 4,
     Layer.MEDULLA: 4,
-    Layer.CAPSULE: 2,
-    Layer.EMPTY_CAPSULES: 2,
     Layer.TUFTS: 1,
     Layer.LUMENS: 1,
     Layer.ARTERIES: 3,

@@ -17,6 +17,7 @@ from nephrokit.training.recipe import Recipe
 CHECKPOINT_EVERY_S = 60
 WARM_UP_SHARE = 0.03
 TEACHER_MEMORY_STEPS = 200
+TEACHER_FROM_STEP = 3000  # counting those of the starting model; sooner, its guesses are poor
 State = dict[str, Network | torch.optim.Optimizer]
 
 
@@ -30,7 +31,11 @@ def fit(
 ) -> None:
     """Train in place, going on from `checkpoint` if a stopped run left one."""
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    if recipe.details_only:
+        network.freeze_all_but_details()
+    decay = 0 if recipe.details_only else 0.05
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    _weigh_odds(network, recipe, +1)
     teacher = copy.deepcopy(network).eval().requires_grad_(False)
     state: State = {"network": network, "teacher": teacher, "optimizer": optimizer}
     first = _resume(checkpoint, state, recipe)
@@ -41,7 +46,7 @@ def fit(
         pixels, plain, allowed, depth_px = (torch.from_numpy(a).to(device) for a in batch)
         logits = _logits(network, pixels)
         loss = partial_loss(logits, allowed, depth_px, recipe)
-        if recipe.self_teaching:
+        if recipe.self_teaching and patches.earlier_steps + step >= TEACHER_FROM_STEP:
             # The teacher has the easier view, and a mirrored one, so that neither may matter.
             taught = _logits(teacher, plain.transpose(1, 2).contiguous()).transpose(2, 3)
             loss = loss + recipe.self_teaching * teacher_loss(
@@ -60,7 +65,7 @@ def fit(
             saved_at = time.monotonic()
         progress(f"Training, loss {recent_loss:.3f}", (step + 1) / recipe.steps)
     network.cpu().eval()
-    _undo_class_weights(network, recipe)
+    _weigh_odds(network, recipe, -1)
 
 
 def _logits(network: Network, pixels: torch.Tensor) -> torch.Tensor:
@@ -75,10 +80,11 @@ def _follow(teacher: Network, network: Network, rate: float) -> None:
             mean.lerp_(now, rate)
 
 
-def _undo_class_weights(network: Network, recipe: Recipe) -> None:
-    """A weight helps a rare class to be learned, but multiplies its odds and inflates its area."""
+def _weigh_odds(network: Network, recipe: Recipe, power: int) -> None:
+    """A weight helps a rare class to be learned, but multiplies its odds and inflates its area.
+    So it is in the network only while that trains."""
     for name, (_, bias) in network.head_by_channel().items():
-        bias -= math.log(recipe.class_weights.get(name, 1))
+        bias += power * math.log(recipe.class_weights.get(name, 1))
 
 
 def _schedule(done: float) -> float:

@@ -80,6 +80,14 @@ class Network(nn.Module):
         logits, classes = self.logits(pixels), len(self.decoding.classes)
         return torch.cat([logits[:, :classes].softmax(1), logits[:, classes:].sigmoid()], 1)
 
+    def freeze_all_but_details(self) -> None:
+        self.eval().requires_grad_(False)
+        is_detail = [name in self.decoding.details for name in self.decoding.channels]
+        rows = torch.tensor(is_detail, device=self.head.weight.device).repeat_interleave(4)
+        for parameter in self.head.requires_grad_().parameters():
+            mask = rows.view(-1, *[1] * (parameter.ndim - 1))
+            parameter.register_hook(mask.mul)
+
     def head_by_channel(self) -> dict[str, tuple[Tensor, Tensor]]:
         """Views of the last layer's weights and biases."""
         assert self.head.bias is not None

@@ -48,7 +48,7 @@ class _Patch(NamedTuple):
 
 class Patches:
     def __init__(self, samples: list[Sample], recipe: Recipe, earlier_steps: int = 0) -> None:
-        self._recipe, self._earlier_steps = recipe, earlier_steps
+        self._recipe, self.earlier_steps = recipe, earlier_steps
         sampling = recipe.sampling
         pools = [(self._around(samples, name), share) for name, share in sampling.around.items()]
         pools += [(self._within(samples, name), share) for name, share in sampling.within.items()]
@@ -64,7 +64,7 @@ class Patches:
 
     def batch(self, step: int) -> Batch:
         """The same for the same step, so that a resumed run continues the one that stopped."""
-        rng = np.random.default_rng([self._recipe.seed, self._earlier_steps + step])
+        rng = np.random.default_rng([self._recipe.seed, self.earlier_steps + step])
         chosen = rng.choice(len(self._places), (2, self._recipe.batch), p=self._chances)
         patches = [self._make(self._places[n], self._places[donor], rng) for n, donor in chosen.T]
         return Batch(*map(np.stack, zip(*patches, strict=True)))

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -34,6 +35,7 @@ class Recipe(Description):
     needle_cores: float = Field(0, ge=0, le=1)  # the share of patches cut down to a strip
     pasting: float = Field(0, ge=0, le=1)  # the share that get an object from another image
     self_teaching: float = Field(0, ge=0)  # the weight of its own guesses where labels are open
+    details_only: bool = False  # learn kinds and parts, and leave the objects as they are
     learning_rate: PositiveFloat = 1e-3
     seed: int = 0
 
@@ -56,8 +58,14 @@ def load_recipe(name: str | os.PathLike[str]) -> Recipe:
     if not path.is_file():
         raise TrainingError(f"{name} is neither a recipe file nor one of {', '.join(shipped)}.")
     try:
-        recipe = Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except ValueError as error:
+        own = _read(path)
+        base = _read(path.parent / str(own.pop("based_on"))) if "based_on" in own else {}
+        recipe = Recipe.model_validate(base | own)
+    except (OSError, ValueError) as error:
         raise TrainingError(f"{path} is not a valid recipe: {one_line(error)}") from error
     outlines = recipe.outlines and str(path.parent / recipe.outlines)
     return recipe.model_copy(update={"outlines": outlines})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text("utf-8-sig"))
