@@ -29,6 +29,14 @@ class Dense(nn.Module):
         logits, classes = self.logits(pixels), len(self.decoding.classes)
         return torch.cat([logits[:, :classes].softmax(1), logits[:, classes:].sigmoid()], 1)
 
+    def freeze_all_but_details(self) -> None:
+        self.eval().requires_grad_(False)
+        head, channels = self.last_layer.requires_grad_(), self.decoding.channels
+        is_detail = head.weight.new_tensor([name in self.decoding.details for name in channels])
+        rows = is_detail.repeat_interleave(head.out_channels // len(channels))
+        for parameter in head.parameters():
+            parameter.register_hook(rows.view(-1, *[1] * (parameter.ndim - 1)).mul)
+
     def head_by_channel(self) -> dict[str, tuple[Tensor, Tensor]]:
         """Views of the last layer's weights and biases."""
         head, channels = self.last_layer, self.decoding.channels

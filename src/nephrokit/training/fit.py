@@ -33,7 +33,11 @@ def fit(
 ) -> list[float]:
     """Train in place, going on from `checkpoint` if a stopped run left one. Returns the losses."""
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    if recipe.details_only and isinstance(network, Dense):
+        network.freeze_all_but_details()
+    decay = 0 if recipe.details_only else 0.05
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    _weigh_odds(network, recipe, +1)
     teacher = copy.deepcopy(network).eval().requires_grad_(False) if recipe.self_teaching else None
     state: State = {"network": network, "optimizer": optimizer}
     state |= {"teacher": teacher} if teacher else {}
@@ -56,8 +60,7 @@ def fit(
             saved_at = time.monotonic()
         progress(f"Training, loss {fmean(losses[-50:]):.3f}", len(losses) / recipe.steps)
     network.cpu().eval()
-    if isinstance(network, Dense):
-        _undo_class_weights(network, recipe)
+    _weigh_odds(network, recipe, -1)
     return losses
 
 
@@ -94,10 +97,13 @@ def _follow(teacher: nn.Module, network: nn.Module, rate: float) -> None:
             mean.lerp_(now, rate)
 
 
-def _undo_class_weights(network: Dense, recipe: Recipe) -> None:
-    """A weight helps a rare class to be learned, but multiplies its odds and inflates its area."""
+def _weigh_odds(network: nn.Module, recipe: Recipe, power: int) -> None:
+    """A weight helps a rare class to be learned, but multiplies its odds and inflates its area.
+    So it is in the network only while that trains."""
+    if not isinstance(network, Dense):
+        return
     for name, (_, bias) in network.head_by_channel().items():
-        bias -= math.log(recipe.class_weights.get(name, 1))
+        bias += power * math.log(recipe.class_weights.get(name, 1))
 
 
 def _schedule(done: float) -> float:
