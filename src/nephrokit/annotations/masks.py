@@ -29,9 +29,8 @@ CODES: dict[int, tuple[Layer, str | None]] = {
     13: (Layer.TUBULES, "atrophic"),
     14: (Layer.ARTERIES, "artery"),
     15: (Layer.ARTERIES, "arteriole"),
-    16: (Layer.EMPTY_CAPSULES, None),
 }
-_STROMA_CODES = (10, 11, 12, 17)
+_STROMA_CODES = (10, 11, 12)
 
 
 def parse(file: Path, found: Found) -> None:

@@ -20,7 +20,7 @@ ALL_GLOMERULI = "all_glomeruli"
 STRUCTURES = "structures"
 Classes = dict[str, tuple[Layer, ...]]  # the layers behind each
 Pick = Callable[[Layers], dict[str, np.ndarray]]  # the shapes of each class
-_ALONE = (Layer.TUFTS, Layer.LUMENS, Layer.EMPTY_CAPSULES)
+_ALONE = (Layer.TUFTS, Layer.LUMENS)
 
 
 @dataclass(frozen=True)

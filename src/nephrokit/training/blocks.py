@@ -23,7 +23,6 @@ _LABELS = {
     Layer.ARTERIES: "artery",
     Layer.TUFTS: "tuft",
     Layer.LUMENS: "lumen",
-    Layer.EMPTY_CAPSULES: "empty_capsule",
 }
 
 

@@ -56,13 +56,13 @@ class Recipe(Description):
 
 def load_recipe(name: Recipe | str | os.PathLike[str], steps: int | None = None) -> Recipe:
     """Load a shipped recipe by name, or a TOML file, with `steps` in place of its own."""
-    recipe = name if isinstance(name, Recipe) else _read(name)
+    recipe = name if isinstance(name, Recipe) else _named(name)
     if steps is not None and steps < 1:
         raise TrainingError("--steps must be at least 1.")
     return recipe.model_copy(update={"steps": steps or recipe.steps})
 
 
-def _read(name: str | os.PathLike[str]) -> Recipe:
+def _named(name: str | os.PathLike[str]) -> Recipe:
     shipped = {file.stem: file for file in sorted(SHIPPED.glob("recipes/*.toml"))}
     path = shipped.get(str(name), Path(name))
     if not path.is_file():
