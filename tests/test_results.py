@@ -95,7 +95,7 @@ def test_the_report_is_self_contained_and_has_ranges_only_for_people(biopsy, out
 def test_a_blank_slide_gives_empty_layers_and_says_so(tmp_path, out):
     [result] = analyze(write_tiff(tmp_path / "blank.tif", flat(900, 900, GLASS), 1), out)
     documents = json.loads((result.folder / "annotations.json").read_text())
-    assert [document["elements"] for document in documents] == [[]] * 6
+    assert [document["elements"] for document in documents] == [[]] * 8
     assert (result.summary["glomeruli"], result.summary["tubular_share_of_cortex"]) == (0, None)
     assert "No tissue was found" in (result.folder / "report.html").read_text()
 
