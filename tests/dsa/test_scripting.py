@@ -89,7 +89,7 @@ def test_the_client_outlasts_passing_faults(slide, stack):
 def test_mistakes_are_named_before_any_job_starts(slide, stack):
     archive = nephrokit.Archive(stack.url)
     for mistake, cause in [
-        (lambda: archive.submit("Kidney", slide.id), "It has: FeatureExtraction"),
+        (lambda: archive.submit("Kidney", slide.id), "It has: .*KidneyReport"),
         (lambda: archive.submit("KidneyReport", slide.id, specie="rat"), "It has: species"),
         (lambda: archive.submit("KidneyReport", slide.id, species="dog"), "human, mouse, rat"),
         (lambda: archive.submit("KidneyReport", "/collection/None"), "has no /collection/None"),
@@ -106,7 +106,8 @@ def test_mistakes_are_named_before_any_job_starts(slide, stack):
 def test_an_admin_registers_the_image(cli, stack, monkeypatch):
     monkeypatch.setenv("GIRDER_API_KEY", key_of(logged_in(stack)))
     listed = cli("dsa", "register", IMAGE).stdout
-    assert "FeatureExtraction, KidneyReport, MultiCompartmentSegment" in listed
+    tasks = sorted(spec.stem for spec in ROOT.glob("slicer_cli_specs/*.xml"))
+    assert listed == f"Registered: {', '.join(tasks)}\n"
     assert "absent:latest" in cli("dsa", "register", "absent", succeeds=False).stderr
 
 

@@ -61,7 +61,11 @@ def wait_until_drawn(page, least):
 
 
 def listed_layers(page):
-    while (closed := page.locator(".h-group-collapsed .h-annotation-group-name")).count():
-        closed.first.click()
-        page.wait_for_timeout(500)
-    return set(page.locator(".h-annotation-name").all_text_contents())
+    """The panel is redrawn at each click, so its groups are opened from within the page."""
+    names = """() => {
+        const closed = document.querySelector('.h-group-collapsed .h-annotation-group-name');
+        closed?.click();
+        const listed = [...document.querySelectorAll('.h-annotation-name')];
+        return !closed && listed.map(each => each.textContent);
+    }"""
+    return set(page.wait_for_function(names, polling=500).json_value())
